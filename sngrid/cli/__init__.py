@@ -1,0 +1,24 @@
+"""The command line. A command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+
+import typer
+
+from sngrid.errors import InputError
+
+app = typer.Typer(
+    help="Explosion parameters and distances of Type II supernovae.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    """Run a command. Bad input ends with its message and status 2."""
+    try:
+        app()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,47 @@
+"""A network as a list of generic operations on named arrays, evaluated with numpy."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sngrid.errors import unknown_name
+from sngrid.schema import Array
+
+Operation = Mapping[str, Any]
+"""`{"op": "dense", "weight": KEY, "bias": KEY}`, `{"op": "affine", "scale": KEY, "shift": KEY}` or `{"op": NAME}`
+for a name in `ACTIVATIONS`. A key names an array of the entry's state; a weight has the shape (inputs, outputs)."""
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "tanh": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    "silu": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    """Maps a (sample, input) matrix to a (sample, output) matrix, in single precision."""
+
+    operations: Sequence[Operation]
+    state: Mapping[str, Array]
+
+    def __post_init__(self) -> None:
+        known = ["dense", "affine", *ACTIVATIONS]
+        for step in self.operations:
+            if step["op"] not in known:
+                raise unknown_name("network operation", step["op"], known)
+
+    def __call__(self, inputs: Array) -> Array:
+        x = np.asarray(inputs, dtype=np.float32)
+        for step in self.operations:
+            if step["op"] == "dense":
+                x = x @ self.state[step["weight"]]
+                x += self.state[step["bias"]]
+            elif step["op"] == "affine":
+                x = x * self.state[step["scale"]] + self.state[step["shift"]]
+            else:
+                x = ACTIVATIONS[step["op"]](x)
+        return x

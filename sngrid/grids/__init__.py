@@ -1,0 +1,1 @@
+"""Grids of simulations: storing, ingesting and the intake catalog."""

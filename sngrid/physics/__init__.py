@@ -1,0 +1,1 @@
+"""Dust, filters, distances and constants."""

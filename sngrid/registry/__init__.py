@@ -1,0 +1,1 @@
+"""Versioned model entries and their downloads."""
