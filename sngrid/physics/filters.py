@@ -1,0 +1,146 @@
+"""Filter curves, offline, and synthetic photometry through them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
+from sngrid.schema import Array
+
+MICROJANSKY = 1e-29
+"""In erg/s/cm²/Hz."""
+
+AB_ZERO_POINT = 23.9
+"""The AB magnitude of one microjansky."""
+
+# Our names for curves that sedpy ships. Its Bessell and 2MASS curves are already divided by wavelength,
+# which turns the published energy responses into responses per photon.
+_SEDPY_NAMES = {
+    **{f"bessell_{band}": f"bessell_{band}" for band in "UBVRI"},
+    **{f"sdss_{band}": f"sdss_{band}0" for band in "ugriz"},
+    **{f"lsst_{band}": f"lsst_baseline_{band}" for band in "ugrizy"},
+    **{f"ps1_{band}": f"panstarrs_{band}" for band in "grizy"},
+    **{f"2mass_{band}": f"twomass_{band}" for band in ("J", "H", "Ks")},
+    **{f"uvot_{band}": f"uvot_{band}" for band in ("w2", "m2", "w1")},
+}
+
+# AB minus Vega for the bands usually given in Vega magnitudes. UVOT's are the instrument's calibration (Breeveld
+# et al. 2011). The others are what `synthetic_vega_offset` gives, kept here to spare a fit the import of a FITS reader.
+_VEGA_OFFSETS = {
+    "bessell_U": 0.791, "bessell_B": -0.119, "bessell_V": 0.002, "bessell_R": 0.192, "bessell_I": 0.445,
+    "2mass_J": 0.908, "2mass_H": 1.388, "2mass_Ks": 1.860,
+    "uvot_w2": 1.73, "uvot_m2": 1.69, "uvot_w1": 1.51, "uvot_u": 1.02, "uvot_b": -0.13, "uvot_v": -0.01,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """A response per photon, linear between ascending vacuum wavelengths in Å and zero beyond them."""
+
+    name: str
+    wavelength: Array
+    transmission: Array
+
+    @cached_property
+    def effective_wavelength(self) -> float:
+        """The mean wavelength in Å, in the logarithm, of the photons from a source of constant AB magnitude."""
+        nodes, response = self._quadrature(self.wavelength)
+        return float(np.exp(np.average(np.log(nodes), weights=response / nodes)))
+
+    @cached_property
+    def vega_offset(self) -> float:
+        """AB minus Vega magnitude."""
+        return _VEGA_OFFSETS[self.name] if self.name in _VEGA_OFFSETS else synthetic_vega_offset(self)
+
+    def weights(self, observed_wavelength: Array) -> Array:
+        """The w for which `w @ f_lambda` is the AB flux density in microjansky.
+
+        `f_lambda` is in erg/s/cm²/Å, linear between the ascending wavelengths, however coarse, and zero beyond them:
+        `coverage` says how much of the response that leaves out.
+        """
+        grid = np.asarray(observed_wavelength, dtype=float)
+        nodes, response = self._quadrature(grid)
+        photons = response * nodes / (LIGHT_SPEED / ANGSTROM * MICROJANSKY * np.sum(response / nodes))
+        inside = (nodes > grid[0]) & (nodes < grid[-1])
+        nodes, photons = nodes[inside], photons[inside]
+        upper = np.searchsorted(grid, nodes)
+        share = (nodes - grid[upper - 1]) / (grid[upper] - grid[upper - 1])
+        return np.bincount(upper, photons * share, grid.size) + np.bincount(upper - 1, photons * (1 - share), grid.size)
+
+    def coverage(self, low: float, high: float) -> float:
+        """The share of the response, to a source of constant AB magnitude, between two wavelengths."""
+        nodes, response = self._quadrature(np.array([low, high]))
+        return float(np.average((nodes > low) & (nodes < high), weights=response / nodes))
+
+    def _quadrature(self, breaks: Array) -> tuple[Array, Array]:
+        """Two Gauss nodes between each pair of samples and breaks, and the response times each node's weight."""
+        edges = np.union1d(self.wavelength, np.clip(breaks, self.wavelength[0], self.wavelength[-1]))
+        half = np.diff(edges)[:, None] / 2
+        nodes = edges[:-1, None] + half * (1 + np.array([-1, 1]) / np.sqrt(3))
+        return nodes.ravel(), (half * np.interp(nodes, self.wavelength, self.transmission)).ravel()
+
+
+def synthetic_vega_offset(curve: Filter) -> float:
+    """The AB magnitude of the CALSPEC spectrum of Vega."""
+    from astropy.io import fits
+
+    vega = fits.getdata(_sedpy_data() / "alpha_lyr_stis_011.fits")
+    return float(AB_ZERO_POINT - 2.5 * np.log10(curve.weights(vega["WAVELENGTH"]) @ vega["FLUX"]))
+
+
+def _sedpy_data() -> Path:
+    """Found without importing sedpy, which is slow."""
+    spec = find_spec("sedpy")
+    if spec is None or spec.origin is None:
+        raise ModuleNotFoundError("astro-sedpy, which holds the filter curves, is not installed.")
+    return Path(spec.origin).parent / "data"
+
+
+@cache
+def shipped_curves() -> dict[str, Path]:
+    """The file of every curve that has a name: ours, and all the others of sedpy under its names."""
+    files = {path.stem: path for path in (_sedpy_data() / "filters").glob("*.par")}
+    renamed = {name: files.pop(theirs) for name, theirs in _SEDPY_NAMES.items()}
+    return files | renamed | {path.stem: path for path in (Path(__file__).parent / "curves").glob("*.txt")}
+
+
+def load_filter(name_or_path: str | Path | Filter) -> Filter:
+    """A named curve, such as `bessell_V` or `ztf_g`, or a file of wavelength and response per photon.
+
+    The file's wavelengths are in µm if all are below 50, in nm if they start below 1,000, and otherwise in Å.
+    """
+    if isinstance(name_or_path, Filter):
+        return name_or_path
+    name = str(name_or_path)
+    path = shipped_curves().get(name, Path(name))
+    if not path.is_file():
+        ours = [known for known, file in shipped_curves().items() if file.suffix == ".txt"]
+        raise unknown_name("filter curve or file", name, [*_SEDPY_NAMES, *ours])
+    return _read_curve(name, path.absolute(), path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _read_curve(name: str, path: Path, modified: int) -> Filter:
+    """`modified` only keys the cache, so that an edited file is read again."""
+    lines = path.read_text("utf-8-sig", "replace").replace(",", " ").replace(";", " ").splitlines()
+    try:
+        rows = np.loadtxt([line for line in lines if line.lstrip()[:1].isdigit()] or ["0 0"], usecols=(0, 1), ndmin=2)
+    except ValueError as error:
+        raise InputError(f"{name}: a filter curve has two columns, wavelength and response: {error}") from None
+    wavelength, first = np.unique(rows[:, 0], return_index=True)
+    response = np.clip(rows[first, 1], 0, None)
+    if wavelength.size < 2 or wavelength[0] <= 0 or not np.isfinite(rows).all() or not response.any():
+        raise InputError(f"{name}: a filter curve needs two or more rows of positive wavelength and some response.")
+    lit = np.flatnonzero(response > 1e-6 * response.max())
+    keep = slice(max(lit[0] - 1, 0), lit[-1] + 2)
+    scale = 1.0 if name in shipped_curves() else 1e4 if wavelength[-1] < 50 else 10.0 if wavelength[0] < 1000 else 1.0
+    arrays = wavelength[keep] * scale, response[keep] / response.max()
+    for array in arrays:
+        array.flags.writeable = False
+    return Filter(name, *arrays)
