@@ -1,0 +1,156 @@
+"""A grid on disk: a plain zarr store that any xarray opens, in which a lost or damaged chunk is an error."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numcodecs
+import numpy as np
+import zarr
+from safetensors import numpy as safetensors
+from zarr.abc.store import Store
+from zarr.codecs import BloscCodec, Crc32cCodec
+from zarr.core.buffer import default_buffer_prototype
+from zarr.core.sync import sync
+from zarr.storage import FsspecStore, LocalStore, WrapperStore
+
+from sngrid.errors import InputError
+from sngrid.schema import AXES, QUANTITIES, Array, Parameter
+from sngrid.storage import FORMAT_VERSION, atomic_folder, hash_bytes, hash_value, home
+
+MODELS_PER_CHUNK = 256
+SED_TIMES_PER_CHUNK = 16
+MANTISSA_BITS = {("time",): 10, ("time", "wavelength"): 10, ("wavelength",): 14}
+"""Rounding a float's mantissa quantises its logarithm: in steps of 0.05% to 0.1% for 10 bits, under 0.007% for 14."""
+METADATA = "zarr.json"
+
+
+def own_grid(name: str) -> Path:
+    """Where the user's grid of this name lies."""
+    return home() / "grids" / f"{name}.zarr"
+
+
+def pack(model: Mapping[str, Any]) -> bytes:
+    """One model's quantities, rounded as they will be stored, on their way from a worker to the journal."""
+    arrays = {name: np.array(values, dtype=float, order="C") for name, values in model.items()}
+    for name, array in arrays.items():
+        if bits := MANTISSA_BITS.get(QUANTITIES[name][0]):
+            arrays[name] = numcodecs.BitRound(bits).encode(array).view(float)
+    return numcodecs.Blosc("lz4", typesize=8).encode(safetensors.save(arrays))
+
+
+def unpack(packed: bytes) -> dict[str, Array]:
+    return safetensors.load(numcodecs.Blosc().decode(packed))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """All of a grid but its quantities."""
+
+    parameters: Sequence[Parameter]
+    matrix: Array
+    axes: Mapping[str, Array]
+    attrs: Mapping[str, Any]
+    names: Sequence[str] | None = None
+
+
+def check_target(path: Path, overwrite: bool) -> None:
+    """Only a grid is ever replaced, and only on request."""
+    if path.exists() and not (path.is_dir() and ((path / METADATA).is_file() or not any(path.iterdir()))):
+        raise InputError(f"{path} exists and is not a grid. Choose another place with --out.")
+    if (path / METADATA).exists() and not overwrite:
+        raise InputError(f"{path} already holds a grid. Replace it with --overwrite, or choose a place with --out.")
+
+
+def write_grid(path: Path, contents: Contents, models: Iterable[bytes], level: int = 3) -> None:
+    """Stream packed models, one for each row of the matrix, into a store that appears only when it is whole."""
+    count, remaining = len(contents.matrix), iter(models)
+    with atomic_folder(path, replace=True) as staging, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Consolidated metadata")
+        group = zarr.create_group(staging)
+        coordinates = _write_coordinates(group, contents)
+        arrays: dict[str, zarr.Array] = {}
+        for start in range(0, count, MODELS_PER_CHUNK):
+            block = [unpack(packed) for packed in islice(remaining, MODELS_PER_CHUNK)]
+            for name in sorted({name for model in block for name in model} - set(arrays)):
+                arrays[name] = _create_quantity(group, name, contents, coordinates, level)
+                for earlier in range(0, start, MODELS_PER_CHUNK):
+                    arrays[name][earlier : earlier + MODELS_PER_CHUNK] = np.nan
+            for name, array in arrays.items():
+                missing = np.broadcast_to(np.nan, array.shape[1:])
+                array[start : start + len(block)] = np.stack([model.get(name, missing) for model in block])
+        group.attrs.update(
+            format_version=FORMAT_VERSION,
+            kind="lightcurve" if "time" in contents.axes else "spectrum",
+            parameters=[asdict(parameter) for parameter in contents.parameters],
+            hash=content_hash(group),
+            **contents.attrs,
+        )
+        zarr.consolidate_metadata(staging)
+
+
+def _create(group: zarr.Group, name: str, dims: Sequence[str], level: int = 3, **layout: Any) -> zarr.Array:
+    return group.create_array(
+        name,
+        dimension_names=dims,
+        compressors=[BloscCodec(cname="zstd", clevel=level, shuffle="shuffle"), Crc32cCodec()],
+        chunk_key_encoding={"name": "default", "separator": "."},
+        config={"write_empty_chunks": True},
+        **layout,
+    )
+
+
+def _write_coordinates(group: zarr.Group, contents: Contents) -> list[str]:
+    """Gives the names of those along `model`."""
+    columns = {p.name: (contents.matrix[:, i], {"units": p.unit}) for i, p in enumerate(contents.parameters)}
+    if contents.names is not None:
+        columns["model_name"] = (np.array(contents.names, dtype=np.dtypes.StringDType()), {})
+    for name, (values, attrs) in columns.items():
+        _create(group, name, ["model"], data=values, chunks=values.shape, attributes=attrs)
+    for name, values in contents.axes.items():
+        _create(group, name, [name], data=np.asarray(values), chunks=values.shape, attributes={"units": AXES[name]})
+    return list(columns)
+
+
+def _create_quantity(
+    group: zarr.Group, name: str, contents: Contents, coordinates: list[str], level: int
+) -> zarr.Array:
+    dims, unit = QUANTITIES[name]
+    sizes = [len(contents.axes[dim]) for dim in dims]
+    chunks = [MODELS_PER_CHUNK, SED_TIMES_PER_CHUNK, sizes[1]] if len(dims) == 2 else [MODELS_PER_CHUNK, *sizes]
+    layout = {"shape": (len(contents.matrix), *sizes), "chunks": tuple(chunks), "dtype": float, "fill_value": np.nan}
+    attrs = {"units": unit, "coordinates": " ".join(coordinates)}
+    return _create(group, name, ["model", *dims], level, attributes=attrs, **layout)
+
+
+def content_hash(group: zarr.Group) -> str:
+    """The hash of every chunk as it is stored."""
+    hashes = {}
+    for name, array in group.arrays():
+        for index in np.ndindex(array.cdata_shape):
+            key = f"{name}/{array.metadata.encode_chunk_key(index)}"
+            chunk: Any = sync(group.store.get(key, default_buffer_prototype()))
+            hashes[key] = hash_bytes(chunk.to_bytes())
+    return hash_value(hashes)
+
+
+class WholeStore(WrapperStore):
+    """A store to read. zarr would fill a missing chunk with NaN, which here means something else."""
+
+    async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
+        value = await super().get(key, prototype, byte_range)
+        if value is None and "/c." in key:
+            raise InputError(f"The grid at {self._store} is incomplete: its chunk {key} is missing. Get it again.")
+        return value
+
+
+def open_store(location: str) -> Store:
+    """A folder or an fsspec URL."""
+    if "://" in location:
+        return WholeStore(FsspecStore.from_url(location, read_only=True))
+    return WholeStore(LocalStore(location, read_only=True))

@@ -1,0 +1,65 @@
+"""Adding entries to a registry's folder, which any static web server can then serve."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from sngrid.errors import InputError
+from sngrid.registry.entries import folder_name, pack_entry, parse_version, read_entry, read_metadata
+from sngrid.registry.sources import INDEX, find_entry, own_registry, versions_in
+from sngrid.schema import Array
+from sngrid.storage import FORMAT_VERSION, atomic_folder, shipped, to_json, write_bytes
+
+
+def new_entry_path(name: str, version: str, folder: str | Path | None = None) -> Path:
+    """Where an entry would go, if it may. Ask before training, so that a refusal costs nothing."""
+    if "://" in str(folder):
+        raise InputError(f"Publish to a folder, then copy that folder to the server behind {folder}.")
+    registry = own_registry() if folder is None else Path(folder).expanduser()
+    path = registry / folder_name(name, version)
+    if versions_in(shipped("registry"), name) and registry.resolve() != shipped("registry"):
+        raise InputError(f"{name} is the name of a shipped model, which nothing can shadow. Choose another name.")
+    if parse_version(version) in versions_in(registry, name):
+        raise InputError(f"{path} exists, and a version is never overwritten. Give a new version.")
+    return path
+
+
+def next_version(name: str, folder: str | Path | None = None) -> str:
+    """1.0.0 for a new name, and after that the next major version."""
+    versions = versions_in(own_registry() if folder is None else Path(folder).expanduser(), name)
+    return f"{max((version.major for version in versions), default=0) + 1}.0.0"
+
+
+def write_entry(
+    name: str,
+    version: str,
+    metadata: Mapping[str, Any],
+    state: Mapping[str, Array],
+    files: Mapping[str, bytes],
+    folder: str | Path | None = None,
+) -> Path:
+    """Add an entry to a registry's folder, by default the user's own, and give its path."""
+    return _add(new_entry_path(name, version, folder), pack_entry(name, version, metadata, state, files))
+
+
+def publish_model(model: str | Path, folder: str | Path) -> Path:
+    """Copy an entry, verified, into a registry's folder and its index."""
+    metadata, contents = read_entry(find_entry(model))
+    return _add(new_entry_path(metadata["name"], metadata["version"], folder), contents)
+
+
+def _add(path: Path, contents: Mapping[str, bytes]) -> Path:
+    _index(path.parent)  # A damaged neighbour stops us before anything is written.
+    with atomic_folder(path) as staging:
+        for file, content in contents.items():
+            (staging / file).write_bytes(content)
+    written = None
+    while (index := _index(path.parent)) != written:  # Again if someone else published meanwhile.
+        write_bytes(path.parent / INDEX, written := index)
+    return path
+
+
+def _index(registry: Path) -> bytes:
+    entries = [read_metadata(folder) for folder in sorted(registry.glob("[!.]*@*/"))]
+    models = [{key: entry[key] for key in ("name", "version", "kind", "hash")} for entry in entries]
+    return to_json({"format_version": FORMAT_VERSION, "models": models})
