@@ -107,11 +107,12 @@ def run(
     batch: int = 1,
     expected: tuple[type[Exception], ...] = (InputError,),
 ) -> None:
-    """Record `function(item)` for each (key, item) that has not succeeded before. A key hashes all that decides a result.
+    """Record `function(item)` for each (key, item) that has not succeeded before.
 
-    An `expected` exception or a dying worker fails one item; any other exception ends the run. `client` is a dask
-    Client or a scheduler's address. Without it, `workers` local processes start (one a core by default; 1 is this
-    process). `function`, with all that it holds, reaches each worker once. A task is `batch` items.
+    A key is the hash of all that decides a result. An `expected` exception or a dying worker fails one item; any other
+    exception ends the run. `client` is a dask Client or a scheduler's address. Without it, `workers` local processes
+    start (one a core by default; 1 is this process). `function`, with all that it holds, reaches each worker once.
+    A task is `batch` items.
     """
     if workers is not None and (workers < 1 or client is not None):
         raise InputError("Give either a number of workers, 1 or more, or a client or scheduler.")

@@ -80,14 +80,22 @@ def hash_path(path: Path) -> str:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make the folder of `path`, and report a full disk or a lack of permission as bad input."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
 def _staged(path: Path) -> Iterator[Path]:
     """A hidden name beside `path`, cleared away afterwards."""
     staging = path.absolute().with_name(f".{uuid.uuid4().hex[:12]}.{path.name}")
     try:
-        staging.parent.mkdir(parents=True, exist_ok=True)
-        yield staging
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from None
+        with writing(path):
+            yield staging
     finally:
         if staging.is_dir():
             shutil.rmtree(staging)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import zipfile
 from pathlib import Path
 
 import dask.array
 import numpy as np
 import xarray as xr
+import zarr
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.grids.store import open_store, own_grid
-from sngrid.schema import QUANTITIES, Array, Parameter
+from sngrid.grids.store import content_hash, open_store, own_grid
+from sngrid.schema import AXES, QUANTITIES, Array, Parameter
 from sngrid.simulators import NAMES, Quantities, find_simulator
 from sngrid.storage import NAME, check_format, shipped
 
@@ -51,8 +53,11 @@ def open_grid(grid: str | Path) -> xr.Dataset:
     location = locate_grid(grid)
     try:
         dataset = xr.open_zarr(open_store(location), consolidated=True, zarr_format=3, decode_timedelta=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot open a grid at {location}: {error}") from None
+    except InputError:
+        raise
+    except (OSError, ValueError, ImportError, zipfile.BadZipFile) as error:
+        hint = "A Dataset that sngrid did not write needs `sngrid grid ingest` first."
+        raise InputError(f"Cannot open a grid at {location}: {str(error).rstrip('.')}. {hint}") from None
     check_format(dataset.attrs, location)
     dataset = dataset.assign_coords(dataset.coords.to_dataset().compute().coords)
     if "solver" in dataset.attrs:
@@ -61,9 +66,41 @@ def open_grid(grid: str | Path) -> xr.Dataset:
     return dataset
 
 
+def verify_grid(grid: str | Path) -> str:
+    """Read every chunk of a grid, and give its hash if that is the one with which it was written."""
+    dataset = open_grid(grid)
+    location = dataset.encoding["source"]
+    if content_hash(zarr.open_consolidated(open_store(location), mode="r")) != dataset.attrs["hash"]:
+        raise InputError(f"The grid at {location} has changed since it was written: its hash differs.")
+    return dataset.attrs["hash"]
+
+
 def grid_parameters(grid: xr.Dataset) -> tuple[Parameter, ...]:
     """A grid's parameters and their ranges, in order."""
     return tuple(Parameter(**fields) for fields in grid.attrs["parameters"])
+
+
+def describe_grid(grid: xr.Dataset, failures: int | None = None) -> str:
+    """An opened grid in words, with at most `failures` of the models that it left out."""
+    attrs, source = grid.attrs, grid.encoding["source"]
+    place = "shipped, " * Path(source).is_relative_to(shipped("catalogs")) + source
+    lines = [f"{attrs['name']}: {grid.sizes['model']:,} models, {attrs['kind']} ({place})"]
+    lines += [f"{key.capitalize()}: {attrs[key]}" for key in ("description", "citation", "hash") if attrs.get(key)]
+    lines += ["Parameters and axes:"]
+    for name in [*(parameter.name for parameter in grid_parameters(grid)), *(n for n in AXES if n in grid.dims)]:
+        points = f", {grid.sizes[name]:,} points" if name in AXES else ""
+        lines += [f"  {name:<26}{grid[name].min().item():g} to {grid[name].max().item():g} {grid[name].units}{points}"]
+    lines += ["Quantities:", *(f"  {name!s:<26}{values.units}" for name, values in grid.items())]
+    if "first_light_delay" in grid and (unseen := int(grid["first_light_delay"].isnull().sum())):
+        lines += [f"{unseen:,} models start after first light, so their times are taken as their files count them."]
+    if attrs["failed"]:
+        lines += [f"Left out: {len(attrs['failed']):,} models"]
+    for model in attrs["failed"][:failures]:
+        label = model.get("name") or ", ".join(f"{key}={value:.4g}" for key, value in model.items() if key != "reason")
+        lines += [f"  {label}: {model['reason']}"]
+    if len(attrs["failed"][:failures]) < len(attrs["failed"]):
+        lines += ["  `sngrid grid show --failed` lists them all."]
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def _derived(grid: xr.Dataset) -> dict[str, xr.Variable]:

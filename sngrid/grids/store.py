@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import warnings
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from importlib import import_module
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import fsspec
+import google_crc32c
 import numcodecs
 import numpy as np
 import zarr
@@ -56,7 +60,8 @@ class Contents:
     matrix: Array
     axes: Mapping[str, Array]
     attrs: Mapping[str, Any]
-    names: Sequence[str] | None = None
+    labels: Mapping[str, tuple[Array, str]] = field(default_factory=dict)
+    """Other coordinates along `model`, with their units: names, and parameters that do not vary."""
 
 
 def check_target(path: Path, overwrite: bool) -> None:
@@ -107,11 +112,9 @@ def _create(group: zarr.Group, name: str, dims: Sequence[str], level: int = 3, *
 
 def _write_coordinates(group: zarr.Group, contents: Contents) -> list[str]:
     """Gives the names of those along `model`."""
-    columns = {p.name: (contents.matrix[:, i], {"units": p.unit}) for i, p in enumerate(contents.parameters)}
-    if contents.names is not None:
-        columns["model_name"] = (np.array(contents.names, dtype=np.dtypes.StringDType()), {})
-    for name, (values, attrs) in columns.items():
-        _create(group, name, ["model"], data=values, chunks=values.shape, attributes=attrs)
+    columns = {p.name: (contents.matrix[:, i], p.unit) for i, p in enumerate(contents.parameters)} | {**contents.labels}
+    for name, (values, unit) in columns.items():
+        _create(group, name, ["model"], data=values, chunks=values.shape, attributes={"units": unit})
     for name, values in contents.axes.items():
         _create(group, name, [name], data=np.asarray(values), chunks=values.shape, attributes={"units": AXES[name]})
     return list(columns)
@@ -140,17 +143,32 @@ def content_hash(group: zarr.Group) -> str:
 
 
 class WholeStore(WrapperStore):
-    """A store to read. zarr would fill a missing chunk with NaN, which here means something else."""
+    """A store to read. zarr would fill a missing chunk with NaN, which here means that a model ends early."""
 
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
-        value = await super().get(key, prototype, byte_range)
-        if value is None and "/c." in key:
-            raise InputError(f"The grid at {self._store} is incomplete: its chunk {key} is missing. Get it again.")
+        try:
+            value = await super().get(key, prototype, byte_range)
+        except (OSError, zipfile.BadZipFile, *_http_errors(self._store)) as error:
+            raise InputError(f"Cannot read {key} of the grid at {self._store}: {error}") from None
+        if "/c." in key:
+            content = b"" if value is None else value.to_bytes()
+            if len(content) <= 4 or google_crc32c.value(content[:-4]) != int.from_bytes(content[-4:], "little"):
+                fault = "missing" if value is None else "damaged"
+                raise InputError(f"The chunk {key} of the grid at {self._store} is {fault}. Get the grid again.")
         return value
 
 
+def _http_errors(store: Store) -> tuple[type[Exception], ...]:
+    return () if isinstance(store, LocalStore) else (import_module("aiohttp").ClientError,)
+
+
 def open_store(location: str) -> Store:
-    """A folder or an fsspec URL."""
+    """A folder, a zip or an fsspec URL."""
+    if location.lower().endswith(".zip") and "::" not in location:
+        archive = fsspec.filesystem("zip", fo=location)
+        # People zip the folder as often as its content.
+        roots = sorted(archive.glob(f"**/{METADATA}"), key=len) or [METADATA]
+        location = f"zip://{PurePosixPath('/', roots[0]).parent.as_posix().lstrip('/')}::{location}"
     if "://" in location:
         return WholeStore(FsspecStore.from_url(location, read_only=True))
     return WholeStore(LocalStore(location, read_only=True))

@@ -48,7 +48,8 @@ def parse_entry(content: bytes, source: object) -> dict[str, Any]:
     metadata = from_json(content, source)
     if missing := [key for key in ("name", "version", "files", *REQUIRED) if key not in metadata]:
         raise InputError(f"{source} lacks {', '.join(missing)}.")
-    folder_name(str(metadata["name"]), str(metadata["version"]))
+    metadata |= {"name": str(metadata["name"]), "version": str(metadata["version"])}
+    folder_name(metadata["name"], metadata["version"])
     if not isinstance(metadata["files"], dict) or STATE not in metadata["files"] or ENTRY in metadata["files"]:
         raise InputError(f"{source} must list the hash of {STATE}, and not its own, under 'files'.")
     for file in metadata["files"]:

@@ -6,7 +6,8 @@ from typing import Any
 
 from sngrid.errors import InputError
 from sngrid.registry.entries import folder_name, pack_entry, parse_version, read_entry, read_metadata
-from sngrid.registry.sources import INDEX, find_entry, own_registry, versions_in
+from sngrid.registry.loading import find_entry
+from sngrid.registry.sources import ENTRY_FOLDERS, INDEX, local_registries, versions_in
 from sngrid.schema import Array
 from sngrid.storage import FORMAT_VERSION, atomic_folder, shipped, to_json, write_bytes
 
@@ -15,7 +16,7 @@ def new_entry_path(name: str, version: str, folder: str | Path | None = None) ->
     """Where an entry would go, if it may. Ask before training, so that a refusal costs nothing."""
     if "://" in str(folder):
         raise InputError(f"Publish to a folder, then copy that folder to the server behind {folder}.")
-    registry = own_registry() if folder is None else Path(folder).expanduser()
+    registry = _folder(folder)
     path = registry / folder_name(name, version)
     if versions_in(shipped("registry"), name) and registry.resolve() != shipped("registry"):
         raise InputError(f"{name} is the name of a shipped model, which nothing can shadow. Choose another name.")
@@ -26,7 +27,7 @@ def new_entry_path(name: str, version: str, folder: str | Path | None = None) ->
 
 def next_version(name: str, folder: str | Path | None = None) -> str:
     """1.0.0 for a new name, and after that the next major version."""
-    versions = versions_in(own_registry() if folder is None else Path(folder).expanduser(), name)
+    versions = versions_in(_folder(folder), name)
     return f"{max((version.major for version in versions), default=0) + 1}.0.0"
 
 
@@ -48,6 +49,10 @@ def publish_model(model: str | Path, folder: str | Path) -> Path:
     return _add(new_entry_path(metadata["name"], metadata["version"], folder), contents)
 
 
+def _folder(folder: str | Path | None) -> Path:
+    return local_registries()["own"] if folder is None else Path(folder).expanduser()
+
+
 def _add(path: Path, contents: Mapping[str, bytes]) -> Path:
     _index(path.parent)  # A damaged neighbour stops us before anything is written.
     with atomic_folder(path) as staging:
@@ -60,6 +65,6 @@ def _add(path: Path, contents: Mapping[str, bytes]) -> Path:
 
 
 def _index(registry: Path) -> bytes:
-    entries = [read_metadata(folder) for folder in sorted(registry.glob("[!.]*@*/"))]
+    entries = [read_metadata(folder) for folder in sorted(registry.glob(ENTRY_FOLDERS))]
     models = [{key: entry[key] for key in ("name", "version", "kind", "hash")} for entry in entries]
     return to_json({"format_version": FORMAT_VERSION, "models": models})

@@ -1,23 +1,34 @@
-"""Finding a model: among the shipped ones, then the user's own, then downloads, then in configured registries."""
+"""Where models are: shipped, the user's own, downloaded, and in the registries that the user configures."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from packaging.version import Version
 
-from sngrid.errors import unknown_name
 from sngrid.registry.entries import parse_version
 from sngrid.storage import check_name, home, shipped
 
 INDEX = "index.json"
-
-
-def own_registry() -> Path:
-    return home() / "models"
+ENTRY_FOLDERS = "[!.]*@*/"
 
 
 def local_registries() -> dict[str, Path]:
-    """The first that has a name owns it."""
-    return {"shipped": shipped("registry"), "own": own_registry(), "downloaded": home() / "downloads"}
+    """The first that has a name owns every version of it."""
+    return {"shipped": shipped("registry"), "own": home() / "models", "downloaded": home() / "downloads"}
+
+
+def local_entries() -> dict[Path, str]:
+    """Each entry's folder on this machine, with the name of its place."""
+    return {f: place for place, folder in local_registries().items() for f in sorted(folder.glob(ENTRY_FOLDERS))}
+
+
+def remote_registries(given: Sequence[str | Path] = ()) -> list[str]:
+    """Folders and URLs: those given, then those in `SNGRID_REGISTRIES` and in the home's `registries.txt`."""
+    file = home() / "registries.txt"
+    lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
+    names = (name.strip() for name in [*map(str, given), *os.environ.get("SNGRID_REGISTRIES", "").split(","), *lines])
+    return list(dict.fromkeys(name for name in names if name and not name.startswith("#")))
 
 
 def versions_in(registry: Path, name: str) -> dict[Version, Path]:
@@ -25,14 +36,6 @@ def versions_in(registry: Path, name: str) -> dict[Version, Path]:
     return {parse_version(folder.name.partition("@")[2]): folder for folder in folders}
 
 
-def find_entry(model: str | Path) -> Path:
-    """The folder of `name`, `name@version` or a path."""
-    if isinstance(model, Path) or Path(model).name != model:
-        return Path(model).expanduser()
-    name, _, version = model.partition("@")
-    for registry in local_registries().values():
-        if versions := versions_in(registry, name):
-            wanted = parse_version(version) if version else max(versions)
-            if wanted in versions:
-                return versions[wanted]
-    raise unknown_name("model", model, [f.name for r in local_registries().values() for f in r.glob("[!.]*@*/")])
+def split_name(model: str) -> tuple[str, Version | None]:
+    name, at, version = model.partition("@")
+    return check_name(name, "model"), parse_version(version) if at else None

@@ -1,0 +1,110 @@
+"""The files of a grid, in a folder or an archive."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path, PureWindowsPath
+from typing import IO, NamedTuple
+
+from sngrid.errors import InputError
+from sngrid.storage import atomic_folder, hash_value
+
+LARGEST_FILE = 2**30
+DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, tarfile.TarError)
+
+
+class File(NamedTuple):
+    """A file in a folder or a zip. Its `stamp` changes when it does."""
+
+    root: str
+    name: str
+    stamp: tuple[int, int]
+
+    @property
+    def suffix(self) -> str:
+        return "." + self.name.lower().removesuffix(".gz").rpartition(".")[2]
+
+    @property
+    def model(self) -> str:
+        """The path without its suffix, which the files of one model share."""
+        return self.name.rsplit(".", 1 + self.name.lower().endswith(".gz"))[0]
+
+    def read(self) -> bytes:
+        try:
+            root = Path(self.root)
+            with (root / self.name).open("rb") if root.is_dir() else _zip(root, _stamp(root)).open(self.name) as file:
+                content = _limited(file)
+            return _limited(gzip.open(io.BytesIO(content))) if self.name.lower().endswith(".gz") else content
+        except (*DAMAGE, RuntimeError) as error:
+            raise InputError(f"it cannot be read: {error}") from None
+
+
+def _limited(file: IO[bytes] | gzip.GzipFile) -> bytes:
+    if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
+        raise InputError(f"it is larger than {LARGEST_FILE >> 20} MB")
+    return content
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=1)
+def _zip(path: Path, stamp: tuple[int, int]) -> zipfile.ZipFile:
+    """Kept open, since reading the directory of a large zip takes seconds."""
+    return zipfile.ZipFile(path)
+
+
+def list_files(path: Path, scratch: Path) -> list[File]:
+    """All but hidden files. A tar, which has no random access, is unpacked into `scratch` first."""
+    try:
+        if path.is_dir():
+            files = list(_walk(path))
+        elif path.suffix.lower() == ".zip":
+            members = [member for member in _zip(path, _stamp(path)).infolist() if not member.is_dir()]
+            files = [File(str(path), _inside(path, m.filename), (m.file_size, m.CRC)) for m in members]
+        elif tarfile.is_tarfile(path):
+            files = list(_walk(_unpacked(path, scratch)))
+        else:
+            raise InputError(f"{path} is not a folder, a zip, a tar, a netCDF file or a zarr store.")
+    except DAMAGE as error:
+        raise InputError(f"Cannot read {path}: {error}.") from None
+    return sorted(file for file in files if "/." not in "/" + file.name.removeprefix("./"))
+
+
+def _walk(root: Path) -> Iterator[File]:
+    def refuse(error: OSError) -> None:
+        raise error
+
+    for folder, _, names in os.walk(root, onerror=refuse, followlinks=True):
+        prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+        for name in names:
+            try:
+                stamp = _stamp(Path(folder, name))
+            except FileNotFoundError:
+                stamp = (0, 0)  # A broken link fails its own model, when it is read.
+            yield File(str(root), prefix + name, stamp)
+
+
+def _inside(archive: Path, name: str) -> str:
+    if PureWindowsPath(name).anchor or ".." in PureWindowsPath(name).parts:
+        raise InputError(f"{archive} is refused: its member {name!r} points outside its folder.")
+    return name
+
+
+def _unpacked(archive: Path, scratch: Path) -> Path:
+    folder = scratch / hash_value([archive.name, _stamp(archive)])[:12]
+    if not folder.exists():
+        with atomic_folder(folder) as staging, tarfile.open(archive) as tar:
+            for member in tar:
+                _inside(archive, member.name)
+                tar.extract(member, staging, filter="data")
+    return folder
