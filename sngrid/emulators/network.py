@@ -11,13 +11,23 @@ from sngrid.schema import Array
 
 Operation = Mapping[str, Any]
 """`{"op": "dense", "weight": KEY, "bias": KEY}`, `{"op": "affine", "scale": KEY, "shift": KEY}` or `{"op": NAME}`
-for a name in `ACTIVATIONS`. A key names an array of the entry's state; a weight has the shape (inputs, outputs)."""
+for a name in `ACTIVATIONS`. A key names an array of the entry's state; a weight has the shape (inputs, outputs).
+`{"op": "dropout", "rate": P}` and `{"op": "noise", "scale": KEY}` act only in Monte Carlo draws."""
+
+
+def _silu(x: Array) -> Array:
+    half = 0.5 * x
+    result = np.tanh(half)
+    result *= half
+    result += half
+    return result
+
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
-    "silu": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
+    "silu": _silu,
 }
 
 
@@ -29,12 +39,13 @@ class Network:
     state: Mapping[str, Array]
 
     def __post_init__(self) -> None:
-        known = ["dense", "affine", *ACTIVATIONS]
+        known = ["dense", "affine", "dropout", "noise", *ACTIVATIONS]
         for step in self.operations:
             if step["op"] not in known:
                 raise unknown_name("network operation", step["op"], known)
 
-    def __call__(self, inputs: Array) -> Array:
+    def __call__(self, inputs: Array, rng: np.random.Generator | None = None) -> Array:
+        """With `rng`, one Monte Carlo draw. All samples share it, so that draws are smooth in the inputs."""
         x = np.asarray(inputs, dtype=np.float32)
         for step in self.operations:
             if step["op"] == "dense":
@@ -42,6 +53,10 @@ class Network:
                 x += self.state[step["bias"]]
             elif step["op"] == "affine":
                 x = x * self.state[step["scale"]] + self.state[step["shift"]]
+            elif step["op"] == "dropout":
+                x = x if rng is None else x * (rng.random(x.shape[1]) >= step["rate"]) / (1 - step["rate"])
+            elif step["op"] == "noise":
+                x = x if rng is None else x + self.state[step["scale"]] * rng.standard_normal(x.shape[1], np.float32)
             else:
                 x = ACTIVATIONS[step["op"]](x)
         return x
