@@ -1,0 +1,106 @@
+"""`sngrid read`, and the reading options that other commands share."""
+
+import sys
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sngrid.errors import InputError
+
+
+def _option(name: str, metavar: str, help: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, show_default=False)
+
+
+Object = Annotated[str | None, _option("--object", "NAME", "The one object to keep, or the name of an unnamed one.")]
+Bands = Annotated[str | None, _option("--bands", "B,V", "The bands to keep.")]
+Filters = Annotated[list[str] | None, _option("--filter", "BAND=CURVE", "A band's curve, by name or file.")]
+Systems = Annotated[list[str] | None, _option("--system", "[BAND=]ab|vega", "The magnitude system of a band, or all.")]
+Columns = Annotated[list[str] | None, _option("--column", "ROLE=NAME", "The column for time, band, mag, flux, ...")]
+Units = Annotated[list[str] | None, _option("--unit", "ROLE=UNIT", "A unit, as in flux=mJy or wavelength=nm.")]
+TimeFormat = Annotated[str | None, _option("--time-format", "FORMAT", "MJD, JD-2450000, MJD-DATE, day-first, ...")]
+MissingError = Annotated[str | None, _option("--missing-error", "MAG|limit", "For rows with no error: 0.1 by default.")]
+LimitSigma = Annotated[float | None, _option("--limit-sigma", "N", "How many sigma the upper limits are.")]
+NoCuts = Annotated[bool, typer.Option("--no-cuts", help="Skip a survey's quality cuts and baseline correction.")]
+Frame = Annotated[str | None, _option("--frame", "observer|rest", "The frame that spectra are in.")]
+Dereddened = Annotated[
+    bool | None,
+    typer.Option("--dereddened/--reddened", help="Whether spectra are corrected for dust.", show_default=False),
+]
+
+
+def reading_options(
+    *,
+    filters: list[str] | None = None,
+    systems: list[str] | None = None,
+    columns: list[str] | None = None,
+    units: list[str] | None = None,
+    missing_error: str | None = None,
+    no_cuts: bool = False,
+    **as_they_are: Any,
+) -> dict[str, Any]:
+    """The keyword arguments of the readers, from those of the command line that were given."""
+    options = as_they_are | {
+        "filters": _pairs("--filter", filters),
+        "systems": _pairs("--system", [item if "=" in item else f"*={item}" for item in systems or ()]),
+        "columns": _pairs("--column", columns),
+        "units": _pairs("--unit", units),
+        "missing_error": float(missing_error)
+        if (missing_error or "").replace(".", "", 1).isdecimal() and missing_error
+        else missing_error,
+        "cuts": False if no_cuts else None,
+    }
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _pairs(option: str, items: list[str] | None) -> dict[str, str] | None:
+    pairs = {}
+    for item in items or ():
+        name, _, value = (part.strip() for part in item.partition("="))
+        if not (name and value):
+            raise InputError(f"{option} takes NAME=VALUE, not {item!r}.")
+        pairs[name] = value
+    return pairs or None
+
+
+def describe(attrs: Mapping[str, Any]) -> Iterator[str]:
+    """Lines on how a file was understood: curves and systems, stated facts, rows left out, and assumptions."""
+    for band, taken in attrs["bands"].items():
+        yield f"Band {band}: curve {taken['filter']}, system {taken['system'].replace('ab', 'AB').replace('v', 'V')}"
+    for name, facts in islice(attrs["objects"].items(), 0 if attrs["kind"] == "objects" else 5):
+        yield f"{name}: " + ", ".join(f"{fact} {value:.10g}" for fact, value in facts.items())
+    for reason, count in attrs["left_out"].items():
+        yield f"Left out {count}: {reason}"
+    yield from attrs["notes"]
+
+
+def read(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of one kind, a folder or a zip.")],
+    kind: Annotated[str | None, _option("--kind", "KIND", "photometry, measurements, spectra or objects.")] = None,
+    object: Object = None,
+    bands: Bands = None,
+    filters: Filters = None,
+    systems: Systems = None,
+    columns: Columns = None,
+    units: Units = None,
+    time_format: TimeFormat = None,
+    missing_error: MissingError = None,
+    limit_sigma: LimitSigma = None,
+    no_cuts: NoCuts = False,
+    frame: Frame = None,
+    dereddened: Dereddened = None,
+) -> None:
+    """Print a file as sngrid understands it, as CSV. What was assumed or left out goes to standard error."""
+    options = reading_options(**{name: value for name, value in locals().items() if name != "files"})
+    from sngrid.observations import reading
+    from sngrid.observations.collection import Spectra
+    from sngrid.observations.writing import write_csv
+
+    found = reading.read(files, **options)
+    table = found.to_frame() if isinstance(found, Spectra) else found
+    for line in describe(table.attrs):
+        print(line, file=sys.stderr)
+    write_csv(table, sys.stdout.buffer)

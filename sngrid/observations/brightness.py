@@ -1,0 +1,187 @@
+"""Magnitudes and fluxes, with their errors and limits, as AB microjansky."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sngrid.observations.bands import Band
+from sngrid.observations.table import Table
+from sngrid.observations.units import PER_FREQUENCY, PER_WAVELENGTH, unit_factor
+from sngrid.observations.vocabulary import ERROR_NAMES, split_name
+from sngrid.physics.filters import AB_ZERO_POINT, load_filter
+from sngrid.schema import Array
+
+PER_MAGNITUDE = 0.4 * np.log(10)
+_MISSING_FLUX = (-99, -999, -9999, -99999)
+_LIMIT_WORDS = r"(upper[ _-]?)?lim|non[ _-]?det|ul$|upper$|[<>]$"
+
+
+@dataclass
+class Brightness:
+    """A limit's flux is the limit. An error is NaN if it is absent, and negative if it is marked as missing."""
+
+    flux: Array
+    error: Array
+    limit: Array
+
+    def fill(self, rows: Array, other: Brightness) -> None:
+        self.flux, self.error = np.where(rows, other.flux, self.flux), np.where(rows, other.error, self.error)
+        self.limit = np.where(rows, other.limit, self.limit)
+
+
+def read_brightness(table: Table, codes: Array, bands: list[Band]) -> Brightness:
+    """From a row's flux if it has one in a known unit, else from its magnitude, else from its limiting magnitude."""
+    offsets = [load_filter(band.curve).vega_offset if band.curve and band.system == "vega" else 0 for band in bands]
+    zero = (10 ** (0.4 * (AB_ZERO_POINT - np.array(offsets))))[codes]
+    flagged, depth = _limit_flags(table)
+    mag, flux = table.find("mag"), table.find("flux")
+    if not (mag or flux or depth):
+        table.need("mag")
+    found = _from_magnitudes(table, mag, zero, flagged) if mag else None
+    if flux and (fluxes := _from_fluxes(table, flux, codes, bands, zero, flagged)):
+        if found is None:
+            found = fluxes
+        else:
+            prefer_magnitude = np.isfinite(found.flux) & (
+                found.limit | np.isnan(fluxes.error) | bool(table.options.systems)
+            )
+            found.fill(np.isfinite(fluxes.flux) & ~prefer_magnitude, fluxes)
+    if depth:
+        limits = _from_magnitudes(table, depth, zero, np.ones(len(codes), bool))
+        found = found or limits
+        found.fill(np.isnan(found.flux), limits)
+    assert found is not None
+    return found
+
+
+def _limit_flags(table: Table) -> tuple[Array, str | None]:
+    """The rows marked as limits, and the column of limiting magnitudes. A column named `limit` may be either."""
+    flag, depth = table.find("upper_limit"), table.find("limiting_mag")
+    if flag and pd.api.types.is_numeric_dtype(table.frame[flag]) and table.frame[flag].max() > 5:
+        flag, depth = None, depth or flag
+    flagged = table.flags(flag)
+    if detected := table.find("detected"):
+        flagged = flagged | (~table.flags(detected) & table.matches(detected, "."))
+    if status := table.find("status"):
+        flagged = flagged | table.matches(status, _LIMIT_WORDS)
+    return flagged, depth
+
+
+def _error_column(table: Table, role: str, value: str) -> str | None:
+    """A bare `err` belongs to the magnitude or flux before it, where a table has both."""
+    column = table.find(role)
+    bare = column and role not in table.options.columns and split_name(column)[0] in ERROR_NAMES
+    return table.error_after(value) if bare and table.find("mag") and table.find("flux") else column
+
+
+def _cells(table: Table, column: str, error_column: str | None) -> tuple[Array, Array, Array]:
+    """Values, errors and limit marks, also from cells such as `>19.5`, `15.23 ± 0.02` and `15.23(02)`."""
+    marked, inline = np.zeros(len(table.frame), bool), None
+    if not pd.api.types.is_numeric_dtype(table.frame[column]):
+        codes, words = table.words(column)
+        values, errors, marks = zip(*map(_split_cell, words), strict=True)
+        marked, inline = np.array(marks)[codes], np.array(errors)[codes]
+        table = replace(table, frame=table.frame.assign(**{column: np.array(values, object)[codes]}))
+    if error_column and not pd.api.types.is_numeric_dtype(table.frame[error_column]):
+        words_of_limit = table.matches(error_column, _LIMIT_WORDS)
+        cells = [cell.strip("()± ") for cell in np.where(words_of_limit, "", table.text(error_column))]
+        marked, table = marked | words_of_limit, replace(table, frame=table.frame.assign(**{error_column: cells}))
+    error = table.numbers(error_column)
+    return table.numbers(column), error if inline is None else np.where(np.isnan(error), inline, error), marked
+
+
+def _split_cell(cell: str) -> tuple[str, float, bool]:
+    cell = cell.replace("$", "")
+    if limit := re.fullmatch(r"(?:[<>]=?|[≥≤≳])\s*(.+)", cell):
+        return limit[1], np.nan, True
+    match = re.fullmatch(r"(-?\d+\.?(\d*))\s*(?:(\()|±|\+/?-|\\pm)\s*(\d*\.?\d+)\)?", cell)
+    if not match:
+        return cell, np.nan, False
+    in_last_digits = match[3] and "." not in match[4]
+    return match[1], float(match[4]) / (10 ** len(match[2]) if in_last_digits else 1), False
+
+
+def _from_magnitudes(table: Table, column: str, zero: Array, flagged: Array) -> Brightness:
+    error_column = _error_column(table, "mag_err", column) if column == table.find("mag") else None
+    mag, error, marked = _cells(table, column, error_column)
+    if ((mag < -5) & (mag > -30)).sum() > max((mag > 0).sum(), 0) and not table.find("flux"):
+        raise table.error("these look like absolute magnitudes. A fit needs apparent ones.", column)
+    if error_column:
+        unit = table.unit(error_column, "mag_err")
+        factor = 1.0 if re.fullmatch(r"(?i)|(ab|vega)? ?(mag\w*)?(\(ab\))?", unit) else unit_factor(unit, "mag")
+        usual = (error > 0) & (error < 90) & (error != 9.99) & ~flagged
+        if factor is None or (
+            not unit and 2 * (usual & (error >= 1)).sum() > usual.sum() and not (error[usual] % 1).any()
+        ):
+            remedy = "Give --unit mag_err=cmag for hundredths of a magnitude, mmag for thousandths, or mag."
+            raise table.error(f"the errors' unit is unclear. {remedy}", error_column)
+        error = np.where(error >= 99, -1, error * factor)
+    flux = zero * np.exp(-PER_MAGNITUDE * np.where((mag > 0) & (mag < 50), mag, np.nan))
+    return Brightness(flux, np.where(error > 9, -1, error) * PER_MAGNITUDE * flux, flagged | marked)
+
+
+def _from_fluxes(
+    table: Table, column: str, codes: Array, bands: list[Band], zero: Array, flagged: Array
+) -> Brightness | None:
+    """None if the fluxes have no unit but there are magnitudes to use."""
+    zero_point, unit = table.find("zero_point"), table.unit(column, "flux")
+    error_column = _error_column(table, "flux_err", column)
+    in_unit = _unit_scale(table, unit, codes, bands)
+    stated = table.stated("zero_point")
+    if in_unit is not None:
+        scale = in_unit
+        _refuse_other_system(table, bands)
+    elif given := re.fullmatch(r"(?i)zp\s*=?\s*(\d+\.?\d*)", unit or ("" if zero_point else f"zp{stated}")):
+        scale = zero * 10 ** (-0.4 * float(given[1]))
+    elif zero_point:
+        points = table.numbers(zero_point)
+        scale = zero * 10 ** (-0.4 * np.where((points > -9) & (points < 90), points, np.nan))
+    elif table.find("mag"):
+        return None
+    else:
+        remedy = "Give --unit flux=mJy, or another unit, or a zero point as in --unit flux=zp27.5."
+        raise table.error(
+            f"{f'unknown unit {unit!r}' if unit else 'the flux has no unit or zero point'}. {remedy}", column
+        )
+    flux, error, marked = _cells(table, column, error_column)
+    flux = np.where(
+        np.isin(flux, _MISSING_FLUX) & ~(error > 0) | (flux <= -999) & np.isin(flux, _MISSING_FLUX), np.nan, flux
+    )
+    flux[(flux == error) & np.isin(flux, (0, 99, 999))] = np.nan
+    error_scale = _unit_scale(table, table.unit(error_column, "flux_err"), codes, bands) if error_column else None
+    measured = (flux <= 0) & (error > 0)  # flagged as undetected, but a measurement and not a limit
+    return Brightness(
+        flux * scale, error * (scale if error_scale is None else error_scale), (flagged | marked) & ~measured
+    )
+
+
+def _unit_scale(table: Table, unit: str, codes: Array, bands: list[Band]) -> Array | float | None:
+    """Microjansky per unit of flux, where the unit may also stand in a column or the header."""
+    if not unit:
+        unit_codes, words = table.words(table.find("flux_unit"), table.stated("flux_unit"))
+        factors = np.array([unit_factor(word, PER_FREQUENCY) or np.nan for word in words])
+        if np.isfinite(factors).any():
+            return factors[unit_codes]
+        unit = words[0]
+    if factor := unit_factor(unit, PER_FREQUENCY):
+        return factor
+    if factor := unit_factor(unit, PER_WAVELENGTH):
+        curves = [load_filter(band.curve) if band.curve else None for band in bands]
+        return (
+            factor * np.array([curve.weights(curve.wavelength).sum() if curve else np.nan for curve in curves])[codes]
+        )
+    return None
+
+
+def _refuse_other_system(table: Table, bands: list[Band]) -> None:
+    """Flux densities are on no magnitude system, so an option that sets one must not pass as if it had worked."""
+    taken = table.meta.get("bands taken", {})
+    for n, band in enumerate(bands if not table.find("mag") else ()):
+        system = taken.get(band.name, {}).get("system", "ab")
+        if table.options.systems.get(band.name, table.options.systems.get("*", system)) not in system:
+            raise table.error(f"band {band.name} is a flux density already. Give --system with the file of magnitudes.")
+        bands[n] = replace(band, system=system)

@@ -1,0 +1,106 @@
+"""Files on disk or inside a zip archive, and the limits on their size."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from sngrid.errors import InputError
+
+MAX_FILE_BYTES = 4 * 2**30
+MAX_ARCHIVE_BYTES = 32 * 2**30
+MAX_ARCHIVE_FILES = 500_000
+MAX_COMPRESSION = 100
+"""Tables and spectra pack by factors of 3 to 20. The ratio only counts for files that unpack to over 64 MB."""
+
+
+@dataclass(frozen=True)
+class File:
+    """A path, which is inside `archive` if there is one."""
+
+    path: Path
+    archive: Path | None = None
+
+    def __str__(self) -> str:
+        return str(self.archive / self.path if self.archive else self.path)
+
+    def read(self) -> bytes:
+        """The contents, unpacked if they are gzipped."""
+        try:
+            if self.archive:
+                content = _open_archive(self.archive).read(self.path.as_posix())
+            else:
+                check_size(str(self), self.path.stat().st_size, MAX_FILE_BYTES)
+                if not (self.path.is_file() or self.path.is_fifo()):
+                    raise InputError(f"{self} is not a file.")
+                content = self.path.read_bytes()
+            if content.startswith(b"\x1f\x8b"):
+                limit = _unpacked_limit(len(content))
+                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
+                check_size(f"{self}, unpacked,", len(content), limit)
+        except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+            raise InputError(f"{self} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
+        return content
+
+
+def check_size(what: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{what} is past the size limit of {limit / 2**20:,.0f} MB. Split it, or unpack it first.")
+
+
+def _unpacked_limit(packed: int) -> int:
+    return min(max(64 * 2**20, MAX_COMPRESSION * packed), MAX_FILE_BYTES)
+
+
+def is_archive(path: Path) -> bool:
+    return path.is_file() and zipfile.is_zipfile(path)
+
+
+def names_within(path: Path) -> list[str]:
+    """The relative names of the files in a folder or zip archive, without hidden ones."""
+    if path.is_dir():
+        names = []
+        for folder, _, files in os.walk(path):
+            prefix = Path(folder).relative_to(path).as_posix() + "/"
+            names += [prefix.removeprefix("./") + name for name in files]
+            _check_count(path, len(names))
+    else:
+        names = _open_archive(path).namelist()
+        if "[Content_Types].xml" in names or "mimetype" in names:
+            raise InputError(f"{path} is a spreadsheet or document. Save the table as CSV.")
+    return sorted(name for name in names if not name.endswith("/") and "/." not in "/" + name)
+
+
+def file_within(path: Path, name: str) -> File:
+    return File(path / name) if path.is_dir() else File(Path(name), path)
+
+
+def _check_count(path: Path, count: int) -> None:
+    if count > MAX_ARCHIVE_FILES:
+        raise InputError(f"{path} holds more than the limit of {MAX_ARCHIVE_FILES:,} files.")
+
+
+def _open_archive(path: Path) -> zipfile.ZipFile:
+    return _checked_archive(path.absolute(), path.stat().st_mtime_ns, os.getpid())
+
+
+@lru_cache(maxsize=4)
+def _checked_archive(path: Path, modified: int, process: int) -> zipfile.ZipFile:
+    """Kept open, since listing a large archive is slow, but not across an edit or a fork."""
+    try:
+        archive = zipfile.ZipFile(path)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read as a zip archive: {error}.") from None
+    members = archive.infolist()
+    _check_count(path, len(members))
+    total = sum(member.file_size for member in members)
+    check_size(f"{path}, unpacked,", total, min(MAX_ARCHIVE_BYTES, max(2**30, MAX_COMPRESSION * path.stat().st_size)))
+    for member in members:
+        check_size(f"{member.filename} in {path}, unpacked,", member.file_size, _unpacked_limit(member.compress_size))
+    return archive

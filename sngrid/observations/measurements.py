@@ -1,0 +1,108 @@
+"""Bolometric luminosities, and temperatures, radii and velocities of the photosphere."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sngrid.errors import unknown_name
+from sngrid.observations.objects import add_stated_facts
+from sngrid.observations.table import Table
+from sngrid.observations.times import EARLIEST, read_times
+from sngrid.observations.units import unit_factor
+from sngrid.observations.vocabulary import ROLES, split_name
+from sngrid.schema import QUANTITIES, Array
+
+PLAUSIBLE = {"luminosity": (1e35, 1e48), "temperature": (500, 1e7), "radius": (1e11, 1e18), "velocity": (100, 1e5)}
+"""Values mostly outside these ranges are in some other unit."""
+
+MISSING_ERROR = 0.1
+"""The fractional error of a measurement that has none."""
+
+
+def headerless_luminosities(table: Table) -> Table | None:
+    """Two or three unnamed columns of time, luminosity or its logarithm, and error, with those names."""
+    frame = table.frame
+    if list(frame.columns) not in (["col1", "col2"], ["col1", "col2", "col3"]) or frame.empty:
+        return None
+    time, value = (pd.to_numeric(frame[name], errors="coerce") for name in ("col1", "col2"))
+    dated = time.min() < 250 or time.min() > 40_000
+    if dated and (value.median() > 1e36 or (value.dropna().between(37, 47).all() and value.notna().any())):
+        return replace(table, frame=frame.set_axis(["time", "luminosity", "err"][: frame.shape[1]], axis=1))
+    return None
+
+
+def measurements_table(table: Table) -> pd.DataFrame:
+    """In CGS, with velocities in km/s. `attrs["relative_time"]` says that `mjd` counts from an unstated origin."""
+    table = (headerless_luminosities(table) or table).chosen_object()
+    codes, names = table.names()
+    add_stated_facts(table, codes, names)
+    shared = {"object": np.array(names, object)[codes], "mjd": read_times(table, table.need("time"), relative=True)}
+    parts = []
+    for quantity, rows, column, error_column in _columns(table):
+        value, error = _in_cgs(table, quantity, rows, column, error_column)
+        parts.append(pd.DataFrame(shared | {"quantity": quantity, "value": value, "error": error})[rows])
+    if not parts:
+        raise table.nothing_usable()
+    frame = pd.concat(parts).sort_values(["object", "mjd", "quantity", "value"])
+    unusable = {"no time": frame.mjd.isna(), "no value": ~(frame.value > 0), "no object name": frame.object == ""}
+    keep = np.ones(len(frame), bool)
+    for reason, bad in (unusable | {"repeated row": frame.duplicated()}).items():
+        table.count(reason, keep & bad.to_numpy())
+        keep &= ~bad.to_numpy()
+    frame = frame[keep].reset_index(drop=True)
+    if frame.empty:
+        raise table.nothing_usable()
+    if lacking := (~(frame.error > 0)).sum():
+        frame["error"] = frame.error.where(frame.error > 0, MISSING_ERROR * frame.value)
+        table.notes.append(f"{lacking} measurements have no error and were given {MISSING_ERROR:.0%}.")
+    if relative := bool(frame.mjd.max() < EARLIEST):
+        table.notes.append("Times are days from an unstated date. To make them MJDs, give --time-format MJD-DATE.")
+    frame.attrs = table.attrs("measurements") | {"relative_time": relative}
+    return frame
+
+
+def _columns(table: Table) -> list[tuple[str, Array, str, str | None]]:
+    """Each quantity, with its rows and its columns of values and errors."""
+    if column := table.find("quantity"):
+        known = {alias: quantity for quantity in PLAUSIBLE for alias in ROLES[quantity]}
+        words = np.array([known.get(split_name(word)[0], word) for word in table.text(column)])
+        for word in set(words.tolist()) - {*PLAUSIBLE, ""}:
+            raise table.error(str(unknown_name("quantity", word, PLAUSIBLE)), column)
+        table.count("no quantity", words == "")
+        return [(name, words == name, table.need("value"), table.find("error")) for name in PLAUSIBLE if name in words]
+    found = {quantity: column for quantity in PLAUSIBLE if (column := table.find(quantity))}
+    every = np.ones(len(table.frame), bool)
+    found = found or {"luminosity": table.need("luminosity")}
+    return [(quantity, every, column, _error_of(table, column)) for quantity, column in found.items()]
+
+
+def _error_of(table: Table, column: str) -> str | None:
+    key = re.escape(split_name(column)[0])
+    keys = {name: split_name(name)[0] for name in table.frame.columns}
+    named = [name for name in keys if re.fullmatch(rf"(e|d|err|sigma){key}|{key}(e|err|error|unc|sigma)", keys[name])]
+    after = [*keys, ""][list(keys).index(column) + 1]
+    return named[0] if named else after if keys.get(after, "").endswith(("err", "error")) else table.error_after(column)
+
+
+def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column: str | None) -> tuple[Array, Array]:
+    value, error = table.numbers(column), table.numbers(error_column)
+    value = np.where(rows & (value > 0) & ~np.isin(value, (99, 99.99)), value, np.nan)
+    if np.isnan(value).all():
+        return value, error
+    if split_name(column)[0].startswith("log") or (
+        quantity == "luminosity" and 35 < np.nanmin(value) <= np.nanmax(value) < 48 and not table.unit(column, quantity)
+    ):
+        value = 10 ** np.minimum(value, 99)
+        error = error * value * np.log(10)
+    target = QUANTITIES[quantity][1]
+    stated = table.text(table.find("flux_unit"), table.unit(column, quantity) or target)
+    factors = {unit: unit_factor(unit.strip("[]"), target) if unit != target else 1.0 for unit in set(stated[rows])}
+    scale = np.array([factors.get(unit) or np.nan for unit in stated])
+    low, high = PLAUSIBLE[quantity]
+    if None in factors.values() or not low < np.nanmedian(value * scale) < high:
+        raise table.error(f"the {quantity} is not in {target} or a known unit. Give --unit {quantity}=UNIT.", column)
+    return value * scale, error * scale

@@ -1,0 +1,112 @@
+"""What is known of each object: redshift, distance, reddening and the window of its explosion."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sngrid.observations.table import Table
+from sngrid.observations.times import read_times
+from sngrid.observations.units import unit_factor
+from sngrid.schema import Array
+
+RANGES = {
+    "redshift": (-0.01, 20),
+    "distance": (1e-3, 3e5),
+    "distance_err": (0, 3e5),
+    "mw_ebv": (0, 9),
+    "host_ebv": (-1, 9),
+    "host_ebv_err": (0, 9),
+}
+COLUMNS = (*RANGES, "explosion_time_first", "explosion_time_last")
+_STANDING_FOR_MISSING = (-1, -9, -9.9, -9.99, -99, -99.9, -99.99, -999, -9999)
+_R_V = 3.1
+
+
+def objects_table(table: Table) -> pd.DataFrame:
+    """One row an object, with the columns of `COLUMNS` that the file has."""
+    column = table.need("object")
+    if table.has("ztfid", "peakt", "av"):  # the Bright Transient Survey's A_V is Galactic
+        table = replace(table, options=replace(table.options, columns={"mw_av": "A_V", **table.options.columns}))
+    unassigned = [name for name in table.named("ebv", "av") if name not in table.options.columns.values()]
+    if unassigned and not any(map(table.find, ("mw_ebv", "mw_av", "host_ebv", "host_av"))):
+        name, role = unassigned[0], "ebv" if table.named("ebv") else "av"
+        raise table.error(f"whose dust is this? Give --column 'mw_{role}={name}' or 'host_{role}={name}'.", name)
+    table = replace(table, options=replace(table.options, columns={**table.options.columns, "object": column}))
+    table = table.without(table.text(column) == "", "no object name").chosen_object()
+    facts = _facts(table)
+    if not facts:
+        table.need("redshift")
+    frame = pd.DataFrame({"object": table.text(column), "redshift": np.nan} | facts)
+    repeated = frame.duplicated().to_numpy()
+    if (clash := frame.duplicated("object").to_numpy() & ~repeated).any():
+        raise table.error("is listed twice, with different values.", column, clash)
+    table.count("repeated row", repeated)
+    frame = frame[~repeated].reset_index(drop=True)
+    if frame.empty:
+        raise table.nothing_usable()
+    table.objects = _records(frame.set_index("object"))
+    frame.attrs = table.attrs("objects")
+    return frame
+
+
+def add_stated_facts(table: Table, codes: Array, names: list[str]) -> None:
+    """Put in `table.objects` what the header and columns of a table of observations state."""
+    stated = {}
+    for role in ("redshift", "mw_ebv"):
+        number = re.match(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", str(table.stated(role)), re.I)
+        if number and len(names) == 1 and RANGES[role][0] <= float(number[0]) < RANGES[role][1] and float(number[0]):
+            stated[role] = float(number[0])
+    found = {names[0]: stated} if stated else {}
+    if facts := _facts(table, ("redshift", "mw_ebv", "explosion_time_first", "explosion_time_last")):
+        frame = pd.DataFrame(facts).groupby(codes).first()
+        found |= {name: stated | row for name, row in _records(frame.set_axis([names[n] for n in frame.index])).items()}
+    known = {name: table.objects.get(name, {}) | found.get(name, {}) for name in names if name}
+    table.objects = {name: facts for name, facts in known.items() if facts}
+
+
+def _records(frame: pd.DataFrame) -> dict[str, dict[str, float]]:
+    rows = zip(frame.index.tolist(), frame.to_numpy(float).tolist(), strict=True)
+    columns = frame.columns.tolist()
+    return {name: {key: x for key, x in zip(columns, row, strict=True) if not np.isnan(x)} for name, row in rows}
+
+
+def _facts(table: Table, roles: tuple[str, ...] = COLUMNS) -> dict[str, Array]:
+    facts = {}
+    for role in roles:
+        if column := table.find(role):
+            facts[role] = _in_range(table, column, role) if role in RANGES else read_times(table, column, True)
+        elif role.endswith("_ebv") and (column := table.find(role.replace("ebv", "av"))):
+            facts[role] = _values(table, column) / _R_V
+        elif role == "distance" and (column := table.find("distance_modulus")):
+            facts[role] = 10 ** (_values(table, column) / 5 - 5)
+        elif role == "distance_err" and "distance" in facts and (column := table.find("distance_modulus_err")):
+            facts[role] = facts["distance"] * _values(table, column) * np.log(10) / 5
+    first, last = facts.get("explosion_time_first"), facts.get("explosion_time_last")
+    if first is not None and last is not None and (first > last).any():
+        raise table.error("is after explosion_time_last.", table.find("explosion_time_first"), first > last)
+    return facts
+
+
+def _values(table: Table, column: str) -> Array:
+    if table.has("event", "alias"):  # the Open Supernova Catalog's interface lists every published value, best first
+        table = replace(table, frame=table.frame.assign(**{column: [x.split(",")[0] for x in table.text(column)]}))
+    values = table.numbers(column)
+    return np.where(np.isin(values, _STANDING_FOR_MISSING), np.nan, values)
+
+
+def _in_range(table: Table, column: str, role: str) -> Array:
+    values = _values(table, column)
+    if not role.startswith("distance"):
+        values[np.isin(values, (99, 99.9, 99.99, 999, 9999))] = np.nan
+    elif unit := table.unit(column, role) or table.unit(table.find("distance") or column, "distance"):
+        if (factor := unit_factor(unit, "Mpc")) is None:
+            raise table.error(f"{unit!r} is not a unit of distance. Give --unit {role}=UNIT.", column)
+        values *= factor
+    low, high = RANGES[role]
+    if (outside := (values < low) | (values > high)).any():
+        raise table.error(f"is outside the range of {role}, {low:g} to {high:g}.", column, outside)
+    return values

@@ -1,0 +1,189 @@
+"""The readers: they choose the format and the kind of table."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.observations import listings
+from sngrid.observations.catalogue import catalogue_entries, catalogue_photometry, catalogue_table, records
+from sngrid.observations.collection import Spectra, in_memory, parse_any
+from sngrid.observations.containers import from_astropy, from_pandas, from_records, is_json, parse_json
+from sngrid.observations.files import File, file_within, is_archive, names_within
+from sngrid.observations.joining import join
+from sngrid.observations.measurements import PLAUSIBLE, headerless_luminosities, measurements_table
+from sngrid.observations.objects import objects_table
+from sngrid.observations.options import Options
+from sngrid.observations.photometry import photometry_table
+from sngrid.observations.spectral_images import from_specutils
+from sngrid.observations.spectrum import Spectrum, unnamed_columns
+from sngrid.observations.surveys import in_plain_terms
+from sngrid.observations.table import NothingUsable, Table
+from sngrid.observations.vocabulary import ROLES
+from sngrid.observations.wide import band_columns
+
+_LISTING = re.compile(r"(?i)(^|/)(wiserep_)?spectra[^/]*\.(csv|tsv)$")
+_NOT_DATA = re.compile(r"(?i)(^|/)(readme|licen[sc]e)[^/]*$|\.(md|png|jpe?g|pdf|html|py|log)$|HEAD\.FITS(\.gz)?$")
+
+
+def read(source: Any, **options: Any) -> pd.DataFrame | Spectra:
+    """Photometry, measurements, spectra or objects: whichever the source holds.
+
+    A source is a file, a folder or zip archive, a pandas frame, an astropy table, a specutils spectrum, something
+    already read, or a list of these. The options are the fields of `Options`. The result's `attrs` hold its `kind`
+    and `source`, the rows `left_out` by reason, the facts stated about `objects`, the curve and system taken for
+    each of its `bands`, and `notes` on what was assumed.
+    """
+    checked = Options.checked(options)
+    for role in checked.columns.keys() - ROLES:
+        raise unknown_name("role for a column", role, ROLES)
+    return _read(source, checked)
+
+
+def read_photometry(source: Any, **options: Any) -> pd.DataFrame:
+    """`object, mjd, band, filter, flux_ujy, flux_err_ujy, upper_limit, limit_sigma`, in AB microjansky. See `read`."""
+    return read(source, **options | {"kind": "photometry"})
+
+
+def read_measurements(source: Any, **options: Any) -> pd.DataFrame:
+    """`object, mjd, quantity, value, error`, for luminosity, temperature, radius and velocity. See `read`."""
+    return read(source, **options | {"kind": "measurements"})
+
+
+def read_objects(source: Any, **options: Any) -> pd.DataFrame:
+    """`object, redshift`, and any distances, reddenings and explosion windows. See `read`."""
+    return read(source, **options | {"kind": "objects"})
+
+
+def read_spectra(source: Any, **options: Any) -> Spectra:
+    """A lazy collection, even of one spectrum. See `read`."""
+    spectra = read(source, **options | {"kind": "spectra"})
+    assert isinstance(spectra, Spectra)
+    return spectra
+
+
+def _read(source: Any, options: Options) -> pd.DataFrame | Spectra:
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        return _read_folder(path, options) if path.is_dir() or is_archive(path) else _read_file(File(path), options)
+    if isinstance(source, File):
+        return _read_file(source, options)
+    if isinstance(source, Spectrum):
+        source = in_memory([source], Table(pd.DataFrame(), source.source))
+    if isinstance(source, Spectra):
+        if options.kind not in (None, "spectra"):
+            raise InputError(f"{source.attrs['source']} holds spectra, not {options.kind}.")
+        return source.with_options(options)
+    if isinstance(source, list | tuple) and source and not isinstance(source[0], Mapping):
+        return _read_several(list(source), options)
+    return _interpret(_in_memory(source), options)
+
+
+def _in_memory(source: Any) -> Table:
+    if isinstance(source, pd.DataFrame):
+        return from_pandas(source)
+    if hasattr(source, "spectral_axis"):
+        return from_specutils(source)
+    if hasattr(source, "colnames"):
+        return from_astropy(source, "table")
+    if isinstance(source, Mapping) and all(hasattr(column, "__len__") for column in source.values()):
+        from astropy.table import QTable
+
+        try:
+            return from_astropy(QTable(dict(source)), "table")
+        except ValueError as error:
+            raise InputError(f"These columns do not form a table: {error}") from None
+    if isinstance(source, list):
+        return from_records(source, "table")
+    raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a pandas frame or an astropy table.")
+
+
+def _read_several(sources: list[Any], options: Options) -> pd.DataFrame | Spectra:
+    """An option may name a band or object that only some of the sources have."""
+    if len(sources) == 1:
+        return _read(sources[0], options)
+    parts, skipped = [], []
+    for source in sources:
+        try:
+            parts.append(_read(source, replace(options, one_of_several=True)))
+        except NothingUsable as error:
+            skipped.append(error)
+    if not parts:
+        raise skipped[0]
+    return join(parts, sum((error.left_out for error in skipped), Counter()), options)
+
+
+def _read_folder(path: Path, options: Options) -> pd.DataFrame | Spectra:
+    names = [name for name in names_within(path) if not _NOT_DATA.search(name)]
+    if not names:
+        raise InputError(f"{path} holds no data file.")
+    tables = [name for name in names if _LISTING.search(name)] if options.kind in (None, "spectra") else []
+    if not tables and len(names) > 1:
+        kind = (
+            options.kind or _read_file(file_within(path, names[0]), replace(options, one_of_several=True)).attrs["kind"]
+        )
+        if kind == "spectra":
+            return listings.folder_spectra(path, names, options)
+    return _read_several([file_within(path, name) for name in tables or names], options)
+
+
+def _read_file(file: File, options: Options) -> pd.DataFrame | Spectra:
+    content, source = file.read(), str(file)
+    if not is_json(content):
+        table = parse_any(content, file)
+        del content
+        return _interpret(table, options, file)
+    document = parse_json(content, source)
+    if not (entries := catalogue_entries(document)):
+        return _interpret(from_records(document, source), options, file)
+    held = [kind for kind in ("photometry", "spectra") if any(records(entry, kind) for entry in entries.values())]
+    kind = options.kind or [*held, "photometry"][0]
+    if kind == "spectra":
+        return listings.catalogue_spectra(entries, source, options)
+    if kind == "objects":
+        facts = catalogue_table(entries, [], source, options).objects
+        return _interpret(from_records([{"object": name} | row for name, row in facts.items()], source), options)
+    return _interpret(catalogue_photometry(entries, source, options), replace(options, kind=kind))
+
+
+def _interpret(table: Table, options: Options, file: File | None = None) -> pd.DataFrame | Spectra:
+    table.options = options
+    if table.frame.empty:
+        raise table.nothing_usable()
+    if options.kind in (None, "photometry"):
+        table = in_plain_terms(table)
+    kind = options.kind or _kind(table)
+    if kind == "spectra":
+        lists_files = (table.find("file") or table.find("fits_file")) and not table.find("wavelength")
+        return listings.listed_spectra(table, file) if lists_files else listings.tabled_spectra(table)
+    return {"photometry": photometry_table, "measurements": measurements_table, "objects": objects_table}[kind](table)
+
+
+def _kind(table: Table) -> str:
+    def has(*roles: str) -> bool:
+        return any(map(table.find, roles))
+
+    if has("band") and has("mag", "flux", "limiting_mag"):
+        return "photometry"
+    if has("wavelength") or (has("file", "fits_file") and not has("mag", "flux")):
+        return "spectra"
+    if (
+        has("quantity")
+        or headerless_luminosities(table)
+        or (has("time") and has(*PLAUSIBLE) and not band_columns(table))
+    ):
+        return "measurements"
+    if has("mag") or (has("time") and (has("flux", "band") or band_columns(table) or not has("object"))):
+        return "photometry"
+    if has("object") and not has("band"):
+        return "objects"
+    dated = unnamed_columns(table) and pd.to_numeric(table.frame.iloc[:, 0], errors="coerce").min() > 40_000
+    return "spectra" if unnamed_columns(table) and not dated else "photometry"

@@ -1,0 +1,226 @@
+"""A table as a file holds it, with its columns looked up by role and a count of the rows left out."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.observations.options import Options
+from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, object_in_path, object_key, split_name
+from sngrid.schema import Array
+
+MISSING = ("", "nan", "null", "none", "n/a", "#n/a", "na", "<na>", "-", "--", "---", "—", "–", "...", "…", "indef")
+_TRUE = {"true", "t", "yes", "y", "1", "1.0", "x", "<", ">", "ul", "limit", "upper", "upperlimit", "nondetection"}
+_FALSE = {"false", "f", "no", "n", "0", "0.0", "=", "detection", "det"}
+
+
+class NothingUsable(InputError):
+    """Every row was left out, which is no fault in one source among several."""
+
+    left_out: Counter[str]
+
+
+@dataclass
+class Table:
+    """`meta` holds what a header states, under names as `split_name` reduces them."""
+
+    frame: pd.DataFrame
+    source: str
+    options: Options = field(default_factory=Options)
+    meta: dict[str, Any] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    comments: str = ""
+    ragged: bool = False
+    """Whether some rows of a table split at spaces are short, so that their cells may have shifted."""
+    objects: dict[str, dict[str, Any]] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+
+    def error(self, message: str, column: str | None = None, rows: Array | None = None) -> InputError:
+        """An error at a column, and at the first of the marked rows."""
+        place = f", column {column!r}" if column else ""
+        if rows is not None:
+            row = int(np.argmax(rows))
+            place = f", data row {self.frame.index[row] + 1}{place}"
+            message = f"'{self.frame[column].iloc[row]}' {message}" if column else message
+        return InputError(f"{self.source}{place}: {message}")
+
+    def named(self, *keys: str) -> list[str]:
+        """The columns with these reduced names, in the order of the names."""
+        columns: dict[str, list[str]] = {}
+        for column in self.frame.columns.tolist():
+            columns.setdefault(split_name(column)[0], []).append(column)
+        return [column for key in keys for column in columns.get(key, ())]
+
+    def has(self, *keys: str) -> bool:
+        return all(self.named(key) for key in keys)
+
+    def find(self, role: str) -> str | None:
+        """The column that plays a role."""
+        if chosen := self.options.columns.get(role):
+            if chosen not in self.frame:
+                raise self.error(str(unknown_name("column", chosen, self.frame.columns)))
+            return chosen
+        found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
+        if found and f"{found[0]}.1" in self.frame and role in ("time", "band", "mag", "flux", "redshift"):
+            message = f"two columns have this name. Choose with --column {role}={found[0]} or {role}={found[0]}.1."
+            raise self.error(message, found[0])
+        return found[0] if found else None
+
+    def need(self, role: str, otherwise: str = "") -> str:
+        if column := self.find(role):
+            return column
+        columns = ", ".join(self.frame.columns[:20])
+        raise self.error(f"no {role} column among {columns[:400]}. Name it with --column {role}=NAME{otherwise}.")
+
+    def error_after(self, column: str) -> str | None:
+        """The next column, if it is called `err` or the like, and so is this column's error."""
+        after = [*self.frame.columns, ""][self.frame.columns.get_loc(column) + 1]
+        return after if re.sub(r"\d+$", "", split_name(after)[0]) in (*ERROR_NAMES, "magerr", "dmag", "emag") else None
+
+    def stated(self, role: str) -> Any:
+        """What the header says for a role, or None."""
+        return next((self.meta[key] for key in ROLES[role] if key in self.meta), None)
+
+    def unit(self, column: str, role: str = "") -> str:
+        given = self.options.units
+        return given.get(role) or given.get(column) or self.units.get(column) or split_name(column)[1]
+
+    def numbers(self, column: str | None) -> Array:
+        """A column as floats, with NaN for empty and infinite cells, and throughout if there is no such column."""
+        if column is None:
+            return np.full(len(self.frame), np.nan)
+        cells = self.frame[column]
+        if pd.api.types.is_numeric_dtype(cells):
+            values = cells.to_numpy(float, na_value=np.nan)
+        else:
+            codes, words = self.words(column)
+            parsed = [to_number(word) for word in words]
+            if None in parsed:
+                bad = np.array([value is None for value in parsed])[codes]
+                raise self.error("is not a number with a decimal point and no thousands separator.", column, bad)
+            values = np.array(parsed, float)[codes]
+        infinite = np.isinf(values)
+        return np.where(infinite, np.nan, values) if infinite.any() else values
+
+    def words(self, column: str | None, default: Any = "") -> tuple[Array, list[str]]:
+        """A column as codes into its distinct texts, so that each is interpreted once however long the table is."""
+        if column is None:
+            return np.zeros(len(self.frame), np.int8), [to_text(default)]
+        cells = self.frame[column]
+        categorical = isinstance(cells.dtype, pd.CategoricalDtype)
+        codes, values = (cells.cat.codes.to_numpy(), cells.cat.categories) if categorical else pd.factorize(cells)
+        words = [to_text(value) or to_text(default) for value in values.tolist()] + [to_text(default)]
+        return np.where(codes < 0, np.int32(len(words) - 1), codes), words
+
+    def text(self, column: str | None, default: Any = "") -> Array:
+        codes, words = self.words(column, default)
+        return np.array(words, object)[codes]
+
+    def matches(self, column: str | None, pattern: str) -> Array:
+        """Which rows start with a pattern, in any letter case."""
+        codes, words = self.words(column)
+        return np.array([bool(re.match(pattern, word, re.I)) for word in words])[codes]
+
+    def flags(self, column: str | None) -> Array:
+        """A column of yes and no, where empty is no."""
+        codes, words = self.words(column)
+        flags = [to_flag(word) for word in words]
+        if None in flags:
+            raise self.error("is neither true nor false.", column, np.array([flag is None for flag in flags])[codes])
+        return np.array(flags)[codes]
+
+    def names(self) -> tuple[Array, list[str]]:
+        """Each row's object, as codes into the sorted names. Empty, where the rows around it name several."""
+        column = self.find("object")
+        codes, words = self.words(column)
+        named = set(words) - {""}
+        if (
+            column
+            and split_name(column)[0] in ("id", "name")
+            and len(named) == len(codes) > 1
+            and not self.find("file")
+        ):
+            named, words = set(), [""] * len(words)  # they label rows, not objects
+        if len(named) < 2:
+            stated = next((self.meta[key] for key in ROLES["object"][:-1] if to_text(self.meta.get(key))), None)
+            words = [to_text(next(iter(named), stated or self.options.object or object_in_path(self.source)))]
+            return np.zeros(len(codes), np.int8), words
+        names, order = np.unique(np.array(words, object), return_inverse=True)
+        return order.astype(np.int32)[codes], names.tolist()
+
+    def chosen_object(self) -> Table:
+        """The rows of the object that the options ask for, if they do."""
+        if self.options.object is None:
+            return self
+        codes, names = self.names()
+        wanted = np.array([object_key(name) == object_key(self.options.object) for name in names])
+        if not wanted.any():
+            if self.options.one_of_several:
+                raise self.without(~wanted[codes], "another object").nothing_usable()
+            raise self.error(f"no object {self.options.object!r} among {', '.join(filter(None, names[:10]))}.")
+        return self.without(~wanted[codes], "another object")
+
+    def count(self, reason: str, rows: Any) -> None:
+        if number := int(np.sum(rows)):
+            self.left_out[reason] += number
+
+    def without(self, rows: Array, reason: str) -> Table:
+        self.count(reason, rows)
+        return replace(self, frame=self.frame[~rows]) if rows.any() else self
+
+    def rebuilt(self, columns: Mapping[str, Any], index: Any = None) -> Table:
+        """The same source with new columns, which have the names of their roles."""
+        frame = pd.DataFrame(columns, index=self.frame.index if index is None else index)
+        return replace(self, frame=frame, options=replace(self.options, columns={}), units={}, descriptions={})
+
+    def nothing_usable(self) -> InputError:
+        reasons = "; ".join(f"{reason}: {count}" for reason, count in self.left_out.items())
+        message = f"no usable row. Left out: {reasons}." if reasons else "the table is empty."
+        error = NothingUsable(f"{self.source}: {message}")
+        error.left_out = self.left_out
+        return error
+
+    def attrs(self, kind: str) -> dict[str, Any]:
+        """What every table that has been read says about itself."""
+        found = {"kind": kind, "source": self.source, "left_out": dict(self.left_out), "bands": {}}
+        return found | {"objects": SharedDict(self.objects), "notes": list(dict.fromkeys(self.notes))}
+
+
+class SharedDict(dict[str, Any]):
+    """pandas copies `attrs` deeply at every operation, which would take seconds for a survey's objects."""
+
+    def __deepcopy__(self, memo: Any) -> SharedDict:
+        return self
+
+
+def to_text(value: Any) -> str:
+    """A cell as text, empty if it is missing."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip().strip("\0")
+    text = text[1:] if text.startswith(("'=", "'+", "'-", "'@")) else text  # as `write_csv` guards formulas
+    return "" if text.lower() in MISSING else unicodedata.normalize("NFC", text)
+
+
+def to_number(text: str) -> float | None:
+    """NaN for a missing value, and None for text that is no number. Fortran's exponents and typeset signs count."""
+    plain = re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text.replace("−", "-").replace("\\nodata", "").strip("$ "))
+    try:
+        return float(plain or "nan") if "_" not in plain else None
+    except ValueError:
+        return None
+
+
+def to_flag(text: str) -> bool | None:
+    word = re.sub(r"[\s_-]", "", text.lower()) if text[:2] != "-1" else text
+    return True if word in _TRUE else False if not word or word in _FALSE else None

@@ -1,0 +1,80 @@
+"""Photometry with a column for each band, as papers print it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sngrid.observations.bands import curve_for, plain_name
+from sngrid.observations.table import Table
+
+_ERROR = r"(?i:error|err|sigma|sig|unc)"
+_SHARED = ("object", "time", "instrument", "telescope", "system", "zero_point", "mw_ebv")
+
+
+def _bare(column: str) -> str:
+    """The band in a name such as `B`, `Bmag`, `mag_B`, `g_flux` or `B (mag)`."""
+    name = re.sub(r"\s*[(\[].*[)\]]$|[_ ][munµ]?[jJ]y$", "", column)
+    return re.sub(r"[_ ]?(?i:mag(?:nitude)?|flux)[_ ]?|^m_|_(?i:ab|vega)$", "", name).strip("_ ")
+
+
+def _partner(table: Table, column: str, pattern: str) -> str | None:
+    pattern = pattern.replace("BAND", re.escape(_bare(column)))
+    return next((name for name in table.frame.columns if re.fullmatch(pattern, _bare(name))), None)
+
+
+def _error_of(table: Table, column: str) -> str | None:
+    return _partner(table, column, rf"(?:{_ERROR}|[edsσ])[_ ]?BAND|BAND[_ ]?(?:{_ERROR}|e)") or table.error_after(
+        column
+    )
+
+
+def band_columns(table: Table) -> list[str]:
+    """The columns of known bands, and beside them any other that has a column of errors."""
+    if table.find("band") or table.find("mag") or table.find("flux"):
+        return []
+    taken = {table.find(role) for role in _SHARED} | set(table.options.columns.values())
+    columns = [name for name in table.frame.columns if name not in taken and _bare(name)]
+    redshift = [
+        name for name in columns if name == "z" and (pd.to_numeric(table.frame[name], errors="coerce") < 5).all()
+    ]
+    known = [n for n in columns if curve_for(plain_name(_bare(n))) or _bare(n) in table.options.filters]
+    known = [name for name in known if name not in redshift]
+    errors = {_error_of(table, name) for name in known}
+    return [n for n in columns if known and n not in errors and (n in known or _error_of(table, n))]
+
+
+def one_row_a_point(table: Table) -> Table:
+    """The table itself, unless it has a column for each band."""
+    columns = band_columns(table)
+    if not columns:
+        return table
+    if table.ragged:
+        raise table.error("some rows are short, so their bands are unclear. Mark each gap with '-', or use commas.")
+    shared = {name: table.frame[name] for name in map(table.find, _SHARED) if name}
+    if (redshift := table.find("redshift")) and redshift not in columns:
+        shared["redshift"] = table.frame[redshift]
+    parts, units = [], {}
+    for column in columns:
+        unit = table.unit(column)
+        role = "flux" if "flux" in column.lower() or "jy" in unit.lower() else "mag"
+        part = {"band": _bare(column), role: table.frame[column]}
+        if error := _error_of(table, column):
+            part[f"{role}_err"] = table.frame[error]
+            units[f"{role}_err"] = table.unit(error) if role == "mag" else ""
+        if limit := _partner(table, column, r"(?i:l|lim|ul)_BAND|BAND_(?i:lim|limit|ul|upper_?limit)"):
+            part["limit"] = table.frame[limit]
+        if role == "flux" and unit:
+            part["flux_unit"] = unit
+        if system := re.search(
+            r"(?i)(?<![a-z])(ab|vega)(?:mag|\b)", f"{column} {unit} {table.descriptions.get(column)}"
+        ):
+            part["magsys"] = system[1]
+        parts.append(pd.DataFrame(shared | part)[table.text(column) != ""])
+    frame = pd.concat(parts)
+    table.count("no magnitude or flux", ~np.isin(table.frame.index, frame.index))
+    chosen = {role: name for role, name in table.options.columns.items() if name in shared}
+    return replace(table, frame=frame, units=table.units | units, options=replace(table.options, columns=chosen))
