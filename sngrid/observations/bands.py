@@ -21,11 +21,11 @@ def _family(prefix: str, bands: Iterable[str], **others: str) -> dict[str, str]:
 
 
 _UVOT = _family("uvot", ["u", "b", "v", "w1", "m2", "w2"])
-_UVOT_ONLY = {f"{start}{band}": _UVOT[band] for band in _UVOT for start in ("uv", "u") if start + band != "uv"}
+_UVOT_ONLY = {f"uv{band}": curve for band, curve in _UVOT.items()} | {f"u{b}": _UVOT[b] for b in ("w1", "m2", "w2")}
 
 # A pattern for a survey, instrument or system, and its curves by band in lower case.
 _FAMILIES = {
-    "swift[ _/.-]*uvot|uvot|swift": _UVOT | _UVOT_ONLY | {"vv": "uvot_v", "bb": "uvot_b"},
+    "swift[ _/.-]*uvot|uvot|swift": _UVOT | _UVOT_ONLY | {band * 2: _UVOT[band] for band in "ubv"},
     "ztf": _family("ztf", "gri"),
     "i?ptf|p48": _family("ztf", "gri"),  # ZTF's curves are the nearest shipped to those of its forerunner
     "lsst|rubin": _family("lsst", "ugrizy"),
@@ -92,8 +92,8 @@ def read_bands(table: Table, objects: Collection[str]) -> tuple[Array, list[Band
     parts = [
         table.words(column, "" if column else lone),
         table.words(curve if curve != column else None),
-        table.words(table.find("instrument"), table.stated("instrument")),
-        table.words(table.find("telescope"), table.stated("telescope")),
+        table.words(table.find("instrument"), _stated_instrument(table)),
+        table.words(table.find("telescope")),
         table.words(table.find("system"), _stated_system(table)),
     ]
     combined = np.zeros(len(table.frame), np.int64)
@@ -109,6 +109,14 @@ def read_bands(table: Table, objects: Collection[str]) -> tuple[Array, list[Band
         _band(name, stated, f"{camera} {site}".strip() or hint, system) for name, stated, camera, site, system in rows
     ]
     return codes, _apply_options(table, distinct_names(bands))
+
+
+def _stated_instrument(table: Table) -> str:
+    """What a header says, unless it lists several."""
+    words = " ".join(
+        str(table.meta.get(key, "")) for key in ("instrument", "instrume", "telescope", "telescop", "survey")
+    )
+    return "" if re.search(r",|;|&|\+|\band\b", words) else words
 
 
 def _stated_system(table: Table) -> str:

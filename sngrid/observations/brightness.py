@@ -11,13 +11,13 @@ import pandas as pd
 from sngrid.observations.bands import Band
 from sngrid.observations.table import Table
 from sngrid.observations.units import PER_FREQUENCY, PER_WAVELENGTH, unit_factor
-from sngrid.observations.vocabulary import ERROR_NAMES, split_name
+from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, split_name
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.schema import Array
 
 PER_MAGNITUDE = 0.4 * np.log(10)
 _MISSING_FLUX = (-99, -999, -9999, -99999)
-_LIMIT_WORDS = r"(upper[ _-]?)?lim|non[ _-]?det|ul$|upper$|[<>]$"
+_LIMIT_WORDS = r"(upper[ _-]?)?lim(its?)?\b|non[ _-]?det|ul$|upper$|[<>]$"
 
 
 @dataclass
@@ -66,7 +66,7 @@ def _limit_flags(table: Table) -> tuple[Array, str | None]:
     flagged = table.flags(flag)
     if detected := table.find("detected"):
         flagged = flagged | (~table.flags(detected) & table.matches(detected, "."))
-    if status := table.find("status"):
+    for status in table.named(*ROLES["status"]):
         flagged = flagged | table.matches(status, _LIMIT_WORDS)
     return flagged, depth
 

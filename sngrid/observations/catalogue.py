@@ -11,6 +11,7 @@ import pandas as pd
 from sngrid.observations.bands import plain_name
 from sngrid.observations.options import Options
 from sngrid.observations.table import Table, to_number, to_text
+from sngrid.schema import Array
 
 Entry = dict[str, Any]
 
@@ -28,8 +29,6 @@ _KEYS = {
 }
 _CORRECTED = ("kcorrected", "scorrected", "mcorrected")
 _AMATEURS = re.compile(r"VSNET|AAVSO|AFOEV", re.I)
-_SAME_NIGHT = 0.06
-"""Days. Two sources that copy one point may round its time differently, to a tenth of a day at worst."""
 
 
 def catalogue_entries(document: Any) -> dict[str, Entry]:
@@ -98,13 +97,17 @@ def _problem(point: Entry, row: Entry, amateurs: set[str]) -> str:
     return "amateur estimate" if row["mag_err"] is None and amateurs & set(str(point.get("source")).split(",")) else ""
 
 
-def _copies(table: Table) -> Any:
-    """Points with the band, magnitude and time of another source's. The one with an error is kept."""
+def _copies(table: Table) -> Array:
+    """Points that another source has too, but for the rounding of time and magnitude. The one with an error stays."""
     points = pd.DataFrame({"object": table.text("object"), "band": [plain_name(band) for band in table.text("band")]})
-    points = points.assign(mag=table.numbers("mag"), time=table.numbers("time"), paper=table.text("paper"))
-    points = points.assign(bare=~(table.numbers("mag_err") > 0), row=np.arange(len(points))).dropna()
-    ordered = points.sort_values(["object", "band", "mag", "time"])
-    before = ordered.shift()
-    same = (ordered[["object", "band", "mag"]] == before[["object", "band", "mag"]]).all(axis=1)
-    same &= (ordered.time - before.time < _SAME_NIGHT) & (ordered.paper != before.paper)
-    return np.isin(np.arange(len(table.frame)), np.where(before.bare.eq(True), before.row, ordered.row)[same])
+    points = points.assign(time=table.numbers("time"), mag=table.numbers("mag"), paper=table.text("paper"))
+    points = points.assign(bare=~(table.numbers("mag_err") > 0)).dropna().sort_values(["object", "band", "time"])
+    points = points.assign(row=points.index, slack=np.where(points.time == points.time.round(1), 0.051, 0.0051))
+    copies = np.zeros(len(table.frame), bool)
+    for before in map(points.shift, (1, 2, 3)):
+        same = (points.object == before.object) & (points.band == before.band) & (points.paper != before.paper)
+        same &= (points.time - before.time < np.maximum(points.slack, before.slack)) & (
+            abs(points.mag - before.mag) < 0.0051
+        )
+        copies[np.where(before.bare.eq(True), before.row, points.row)[same].astype(int)] = True
+    return copies

@@ -23,7 +23,17 @@ from sngrid.observations.times import read_times, time_in_name
 from sngrid.observations.vocabulary import object_in_path, object_key
 from sngrid.schema import Array
 
-_PER_SPECTRUM = ("type", "frame", "deredshifted", "dereddened", "medium", "wavelength_unit", "flux_unit", "flux_scale")
+_PER_SPECTRUM = (
+    "remarks",
+    "type",
+    "frame",
+    "deredshifted",
+    "dereddened",
+    "medium",
+    "wavelength_unit",
+    "flux_unit",
+    "flux_scale",
+)
 _MJD_OF_2000 = 51544
 
 

@@ -19,6 +19,8 @@ from sngrid.schema import QUANTITIES, Array
 PLAUSIBLE = {"luminosity": (1e35, 1e48), "temperature": (500, 1e7), "radius": (1e11, 1e18), "velocity": (100, 1e5)}
 """Values mostly outside these ranges are in some other unit."""
 
+_LETTERS = {"temperature": "T", "radius": "R", "velocity": "v"}
+
 MISSING_ERROR = 0.1
 """The fractional error of a measurement that has none."""
 
@@ -74,7 +76,8 @@ def _columns(table: Table) -> list[tuple[str, Array, str, str | None]]:
             raise table.error(str(unknown_name("quantity", word, PLAUSIBLE)), column)
         table.count("no quantity", words == "")
         return [(name, words == name, table.need("value"), table.find("error")) for name in PLAUSIBLE if name in words]
-    found = {quantity: column for quantity in PLAUSIBLE if (column := table.find(quantity))}
+    letters = {re.split(r"[ _(\[]", name)[0]: name for name in table.frame.columns if len(split_name(name)[0]) == 1}
+    found = {name: column for name in PLAUSIBLE if (column := table.find(name) or letters.get(_LETTERS.get(name, "")))}
     every = np.ones(len(table.frame), bool)
     found = found or {"luminosity": table.need("luminosity")}
     return [(quantity, every, column, _error_of(table, column)) for quantity, column in found.items()]

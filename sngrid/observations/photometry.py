@@ -30,7 +30,7 @@ def photometry_table(table: Table) -> pd.DataFrame:
     codes, bands = read_bands(table, names)
     light = read_brightness(table, codes, bands)
     sigma = _limit_sigma(table, codes, bands)
-    guessed, problems = _settle_errors(table, light)
+    guessed, problems = _settle_errors(table, light, objects, mjd)
     keep = np.ones(len(mjd), bool)
     for reason in dict.fromkeys(band.problem for band in bands if band.problem):
         rows = np.array([band.problem == reason for band in bands])[codes]
@@ -71,19 +71,25 @@ def _limit_sigma(table: Table, codes: Array, bands: list[Band]) -> Array:
     return np.where(stated > 0, stated, usual)
 
 
-def _settle_errors(table: Table, light: Brightness) -> tuple[Array, dict[str, Array]]:
+def _settle_errors(table: Table, light: Brightness, objects: Array, mjd: Array) -> tuple[Array, dict[str, Array]]:
     """Give detections without errors the default. Returns those rows, and the rows that cannot be used, by reason."""
     lacking = ~(light.error > 0) & ~light.limit
     problems = {"no magnitude or flux": np.isnan(light.flux)}
     if isinstance(table.options.missing_error, str):
         light.limit, lacking = light.limit | lacking, np.zeros_like(lacking)
     elif lacking.any():
-        if not (table.find("upper_limit") or table.find("detected")):
-            problems["error marked as missing, so perhaps a limit (give --missing-error limit)"] = lacking & (
-                light.error < 0
-            )
+        if not (table.find("upper_limit") or table.find("detected") or light.limit.any()):
+            doubtful = lacking & ((light.error < 0) | _early_and_faint(light, objects, mjd))
+            problems["no error, and perhaps a limit (give --missing-error limit)"] = doubtful
         light.error = np.where(lacking, table.options.missing_error * PER_MAGNITUDE * light.flux, light.error)
     return lacking, problems | {"flux not positive, with no error": (lacking | light.limit) & (light.flux <= 0)}
+
+
+def _early_and_faint(light: Brightness, objects: Array, mjd: Array) -> Array:
+    """Rows before an object's first point with an error, and a magnitude fainter: where unmarked limits are."""
+    points = pd.DataFrame({"mjd": mjd, "flux": light.flux}, objects)[light.error > 0]
+    first = points.sort_values("mjd").groupby(level=0).first().reindex(objects)
+    return (mjd < first.mjd.to_numpy()) & (2.5 * light.flux < first.flux.to_numpy())
 
 
 def _sorted_without_repeats(

@@ -30,7 +30,6 @@ from sngrid.observations.table import NothingUsable, Table
 from sngrid.observations.vocabulary import ROLES
 from sngrid.observations.wide import band_columns
 
-_LISTING = re.compile(r"(?i)(^|/)(wiserep_)?spectra[^/]*\.(csv|tsv)$")
 _NOT_DATA = re.compile(r"(?i)(^|/)(readme|licen[sc]e)[^/]*$|\.(md|png|jpe?g|pdf|html|py|log)$|HEAD\.FITS(\.gz)?$")
 
 
@@ -125,7 +124,7 @@ def _read_folder(path: Path, options: Options) -> pd.DataFrame | Spectra:
     names = [name for name in names_within(path) if not _NOT_DATA.search(name)]
     if not names:
         raise InputError(f"{path} holds no data file.")
-    tables = [name for name in names if _LISTING.search(name)] if options.kind in (None, "spectra") else []
+    tables = _listings(path, names) if options.kind in (None, "spectra") else []
     if not tables and len(names) > 1:
         kind = (
             options.kind or _read_file(file_within(path, names[0]), replace(options, one_of_several=True)).attrs["kind"]
@@ -133,6 +132,14 @@ def _read_folder(path: Path, options: Options) -> pd.DataFrame | Spectra:
         if kind == "spectra":
             return listings.folder_spectra(path, names, options)
     return _read_several([file_within(path, name) for name in tables or names], options)
+
+
+def _listings(path: Path, names: list[str]) -> list[str]:
+    """The tables that list a folder's spectra: WISeREP's, or any of a few CSV files that has a column of files."""
+    tables = [name for name in names if name.lower().endswith((".csv", ".tsv"))]
+    named = [name for name in tables if re.search(r"(?i)(^|/)(wiserep_spectra[^/]*|spectra\.\w+)$", name)]
+    few = (file_within(path, name) for name in tables if len(tables) < 5)
+    return named or [name for name, file in zip(tables, few, strict=False) if parse_any(file.read(), file).find("file")]
 
 
 def _read_file(file: File, options: Options) -> pd.DataFrame | Spectra:
@@ -175,15 +182,12 @@ def _kind(table: Table) -> str:
         return "photometry"
     if has("wavelength") or (has("file", "fits_file") and not has("mag", "flux")):
         return "spectra"
-    if (
-        has("quantity")
-        or headerless_luminosities(table)
-        or (has("time") and has(*PLAUSIBLE) and not band_columns(table))
-    ):
+    wide_with_l_band = "L" in table.frame and pd.to_numeric(table.frame["L"], errors="coerce").median() < 30
+    if has("quantity") or headerless_luminosities(table) or (has("time") and has(*PLAUSIBLE) and not wide_with_l_band):
         return "measurements"
     if has("mag") or (has("time") and (has("flux", "band") or band_columns(table) or not has("object"))):
         return "photometry"
-    if has("object") and not has("band"):
+    if has("object", "redshift") and not has("band"):
         return "objects"
     dated = unnamed_columns(table) and pd.to_numeric(table.frame.iloc[:, 0], errors="coerce").min() > 40_000
     return "spectra" if unnamed_columns(table) and not dated else "photometry"

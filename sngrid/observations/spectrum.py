@@ -58,7 +58,7 @@ class Spectrum:
 def unnamed_columns(table: Table) -> bool:
     """Whether a table is all numbers, under no names that say what they are."""
     first = table.frame.iloc[:20, :2].apply(pd.to_numeric, errors="coerce")
-    named = any(map(table.find, ("time", "object", "band", "mag")))
+    named = any(map(table.find, ("time", "object", "band", "mag", "redshift")))
     return first.shape[1] == 2 and bool(first.notna().any().all()) and not named
 
 
@@ -75,13 +75,16 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
     wavelength = _wavelength(table, column, said("wavelength_unit"))
     flux = table.numbers(flux_column)
     error = _error(table, flux)
-    scale = _per_angstrom(table, flux_column, said("flux_unit"), wavelength) * (
+    scale = _per_angstrom(table, flux_column, listed.get("flux_unit", ""), wavelength) * (
         to_number(said("flux_scale") or "1") or 1
     )
     keep = _usable(table, wavelength, flux)
     codes, names = table.names()
     add_stated_facts(table, codes, names)
+    table.comments += "\n" + listed.get("remarks", "")
     frame, dereddened = _state(table, column, said("frame"), said("deredshifted"), said("dereddened"))
+    if frame == "rest" and not table.options.frame and not (wavelength[keep] % 1).any():
+        table.notes.append("It is marked as in the rest frame, but its wavelengths are whole numbers: see --frame.")
     return Spectrum(
         listed.get("object", names[0]),
         listed["mjd"] if "mjd" in listed else stated_time(table),
@@ -152,9 +155,11 @@ def _error(table: Table, flux: Array) -> Array:
 
 
 def _per_angstrom(table: Table, column: str, stated: str, wavelength: Array) -> Array | float:
-    unit, header = table.unit(column, "flux") or stated, to_text(table.meta.get("bunit"))
-    if not unit and (unit_factor(header, PER_WAVELENGTH) or unit_factor(header, PER_FREQUENCY)):
-        unit = header  # any other BUNIT is left over from the raw frame
+    header = re.split(
+        "[,;]", f"{table.meta.get('bunit', '')},{table.text(table.find('flux_unit'), table.stated('flux_unit'))[0]}"
+    )
+    fluxes = (unit for unit in header if unit_factor(unit, PER_WAVELENGTH) or unit_factor(unit, PER_FREQUENCY))
+    unit = table.unit(column, "flux") or stated or next(fluxes, "")  # a header's other units are the raw frame's
     if re.fullmatch(_NO_UNIT, unit):
         if split_name(column)[0] != "fnu":
             return 1.0
@@ -192,10 +197,19 @@ def _state(table: Table, column: str, frame: str, deredshifted: str, dereddened:
     )
     rest = frame.lower().startswith("rest") or to_flag(deredshifted) or "rest" in column.lower()
     rest = rest or (
-        not frame and not deredshifted and re.search(r"(?i)de-?redshifted|in (the )?rest[ -]frame", remarks)
+        not frame
+        and not deredshifted
+        and re.search(
+            r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave", remarks
+        )
     )
     corrected = to_flag(dereddened) is not False and not re.match("(?i)no|un", dereddened)
-    corrected = corrected or (not dereddened and bool(re.search(r"(?i)de-?reddened", remarks)))
+    corrected = corrected or (
+        not dereddened
+        and bool(
+            re.search(r"(?i)de-?reddened|extinction[ -]corrected|corrected for [\w ]*(extinction|reddening)", remarks)
+        )
+    )
     options = table.options
     return options.frame or (
         "rest" if rest else "observer"

@@ -14,7 +14,7 @@ import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.observations.options import Options
-from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, object_in_path, object_key, split_name
+from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, designation_in, object_in_path, object_key, split_name
 from sngrid.schema import Array
 
 MISSING = ("", "nan", "null", "none", "n/a", "#n/a", "na", "<na>", "-", "--", "---", "—", "–", "...", "…", "indef")
@@ -71,10 +71,15 @@ class Table:
                 raise self.error(str(unknown_name("column", chosen, self.frame.columns)))
             return chosen
         found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
+        if role == "object":  # not a signal-to-noise ratio
+            found = [name for name in found if "/" not in name and not re.match(r"\d+\.\d*[1-9]$", self._first(name))]
         if found and f"{found[0]}.1" in self.frame and role in ("time", "band", "mag", "flux", "redshift"):
             message = f"two columns have this name. Choose with --column {role}={found[0]} or {role}={found[0]}.1."
             raise self.error(message, found[0])
         return found[0] if found else None
+
+    def _first(self, column: str) -> str:
+        return to_text(self.frame[column].iloc[0]) if len(self.frame) else ""
 
     def need(self, role: str, otherwise: str = "") -> str:
         if column := self.find(role):
@@ -152,7 +157,8 @@ class Table:
         ):
             named, words = set(), [""] * len(words)  # they label rows, not objects
         if len(named) < 2:
-            stated = next((self.meta[key] for key in ROLES["object"][:-1] if to_text(self.meta.get(key))), None)
+            stated = next(filter(None, (to_text(self.meta.get(key)) for key in ROLES["object"][:-1])), "")
+            stated = designation_in(stated) or stated
             words = [to_text(next(iter(named), stated or self.options.object or object_in_path(self.source)))]
             return np.zeros(len(codes), np.int8), words
         names, order = np.unique(np.array(words, object), return_inverse=True)
@@ -215,6 +221,7 @@ def to_text(value: Any) -> str:
 def to_number(text: str) -> float | None:
     """NaN for a missing value, and None for text that is no number. Fortran's exponents and typeset signs count."""
     plain = re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text.replace("−", "-").replace("\\nodata", "").strip("$ "))
+    plain = plain.replace(",", "") if re.fullmatch(r"-?\d{1,3}(,\d{3})+\.\d+", plain) else plain
     try:
         return float(plain or "nan") if "_" not in plain else None
     except ValueError:

@@ -21,7 +21,7 @@ MAX_COLUMNS = 2000
 _HEAD_LINES = 2000
 """The header must lie within this many lines."""
 
-_COMMENT = re.compile(r"\s*(#|%|@|//|```|sep=.$|\\[a-z])")
+_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?][,;\t])|%|@|//|```|sep=.$|\\[a-z])")
 _RULE = re.compile(r"[\s#|+:,;]*[-=_]{3}[-=_\s|+:,;]*")
 _VALUE = re.compile(r"[<>]?[-+−]?(\d[\d.,]*|\.\d+)([ed][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*", re.I)
 _UNIT = re.compile(r"[(\[].*[)\]]|d|days?|mag|ab|å|aa|angstroms?|[nuµ]m|[munµ]?jy|mpc|k|cm|km/s|erg.*|m_?sun", re.I)
@@ -87,6 +87,7 @@ def _parse(content: bytes, source: str, lines: list[str], filled: list[int]) -> 
 def statements(comments: str) -> dict[str, str]:
     """What lines such as `# redshift: 0.01`, `OBJECT = 'SN 2020a' / name` and `@z 0.01` state."""
     found = [(at or key, re.split(r"\s/|['\"#]", value)[0]) for at, key, value in _STATEMENT.findall(comments)]
+    found += [("z", value) for value in re.findall(r"(?<![\w-])z ?= ?(0\.\d+)", comments)]
     return {split_name(key)[0]: value.strip(" ,;\t") for key, value in reversed(found)}
 
 
@@ -197,7 +198,7 @@ def _body(content: bytes, start: int) -> io.BytesIO:
     """The rows, with remarks among them blanked."""
     offset = sum(map(len, content[: 2**22].splitlines(keepends=True)[:start]))
     if any(content.find(mark, offset) >= 0 for mark in (b"#", b"`", b"\\")) or b"---" in content[-2000:]:
-        remark = rb"(?<![^\r\n])(?:[ \t]*(?:#(?![A-Z/0]+[!?,;\t])|```|\\[a-z])[^\r\n]*|[-=]{3}[-= |+]*(?![^\r\n]))|\\\\"
+        remark = rb"(?<![^\r\n])(?:[ \t]*(?:#(?!N/A|[A-Z/0]+[!?][,;\t])|```|\\[a-z])[^\r\n]*|[-=]{3}[-= |+]*(?![^\r\n]))|\\\\"
         return io.BytesIO(re.sub(remark, b"", content[offset:]))
     body = io.BytesIO(content)
     body.seek(offset)

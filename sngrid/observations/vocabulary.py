@@ -35,8 +35,8 @@ ROLES = {
         "flux_unit": "fluxunit fluxunits unit units specunits",
         "zero_point": "zp zeropoint zpt magzp zeropt",
         "upper_limit": "upperlimit isupperlimit islimit isul ul uplim upperlim ulim nondet nondetection limitflag "
-        "lmag lmagnitude lflux upper limit lim",
-        "detected": "detected isdetection detection isdetected det",
+        "lmag lmagnitude lflux limit lim",
+        "detected": "detected isdetection detection isdetected",
         "status": "type flag status tag note notes comment comments remarks",
         "limiting_mag": "limitingmag limitingmagnitude limmag maglim maglimit diffmaglim limitmag mag5sig",
         "limit_sigma": "limitsigma upperlimitsigma nsigma",
@@ -70,6 +70,7 @@ ROLES = {
         "frame": "frame",
         "deredshifted": "deredshifted restframe",
         "dereddened": "dereddened extinctioncorrected",
+        "remarks": "remarks comments comment notes note",
         "medium": "medium wlmedium",
         "wavelength_unit": "wlunits wavelengthunit waveunit",
         "flux_scale": "fluxunitcoefficient",
@@ -102,8 +103,13 @@ def object_key(name: str) -> str:
     return re.sub(r"^(sn|at)(?=\d{4})", "", re.sub(r"[\s_]", "", str(name).lower()))
 
 
+def designation_in(text: str) -> str:
+    """A supernova's name within a longer text, or an empty string."""
+    return match[0] if (match := _DESIGNATION.search(text)) else ""
+
+
 def object_in_path(source: str) -> str:
     """A supernova's designation in the name of a file or of the two folders above it, or else the file's stem."""
     path = PurePath(source)
-    found = [_DESIGNATION.search(path.name), *(_DESIGNATION.fullmatch(name) for name in path.parts[-2:-4:-1])]
-    return next((match[0] for match in found if match), path.stem)
+    folders = filter(_DESIGNATION.fullmatch, path.parts[-2:-4:-1])
+    return designation_in(path.name) or next(folders, path.stem)
