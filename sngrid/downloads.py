@@ -2,11 +2,8 @@
 
 import time
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote, urlparse
-from urllib.request import url2pathname
-
-import requests
-import urllib3
 
 from sngrid.errors import InputError
 from sngrid.storage import hash_bytes
@@ -26,8 +23,8 @@ def fetch(base: str, name: str, sha256: str | None = None) -> bytes:
         time.sleep(PAUSE * attempt)
         try:
             content = _get(location) if base.startswith(("http://", "https://")) else _read(base, name)
-        except (OSError, urllib3.exceptions.HTTPError) as error:
-            cause = _describe(error)
+        except OSError as error:
+            cause = error.strerror or str(error)
             if isinstance(error, FileNotFoundError | PermissionError):
                 break
         else:
@@ -45,30 +42,37 @@ def public(location: str) -> str:
 
 
 def _read(folder: str, name: str) -> bytes:
+    from urllib.request import url2pathname
+
     folder = url2pathname(urlparse(folder).path) if folder.startswith("file://") else folder
     return (Path(folder).expanduser() / name).read_bytes()
 
 
 def _get(url: str) -> bytes:
-    with requests.get(url, stream=True, timeout=PATIENCE) as response:
-        if response.status_code != 200:
-            lasting = response.status_code in (401, 403, 404, 410)
-            raise (PermissionError if lasting else OSError)(f"the server says {response.status_code} {response.reason}")
-        content, start = bytearray(), time.monotonic()
-        while piece := response.raw.read1(2**20, decode_content=True):
-            content += piece
-            if len(content) > LARGEST:
-                raise PermissionError(f"it is larger than {LARGEST >> 20} MB")
-            if time.monotonic() - start > PATIENCE + len(content) / SLOWEST:
-                raise TimeoutError
-        return bytes(content)
+    """A failure that another attempt would not mend is a PermissionError."""
+    import requests
+    from urllib3 import exceptions
+
+    try:
+        with requests.get(url, stream=True, timeout=PATIENCE) as response:
+            if response.status_code != 200:
+                failure = PermissionError if response.status_code in (401, 403, 404, 410) else OSError
+                raise failure(f"the server says {response.status_code} {response.reason}")
+            return _receive(response.raw)
+    except (TimeoutError, requests.Timeout, exceptions.TimeoutError):
+        raise OSError("the server is too slow") from None
+    except exceptions.HTTPError:
+        raise OSError("the download was cut short") from None
+    except requests.RequestException as error:
+        raise OSError(f"the server cannot be reached ({type(error).__name__})") from None
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, TimeoutError | requests.Timeout | urllib3.exceptions.TimeoutError):
-        return "the server is too slow"
-    if isinstance(error, urllib3.exceptions.ProtocolError):
-        return "the download was cut short"
-    if isinstance(error, requests.ConnectionError):
-        return f"the server cannot be reached ({type(error).__name__})"
-    return getattr(error, "strerror", None) or str(error)
+def _receive(stream: Any) -> bytes:
+    content, start = bytearray(), time.monotonic()
+    while piece := stream.read1(2**20, decode_content=True):
+        content += piece
+        if len(content) > LARGEST:
+            raise PermissionError(f"it is larger than {LARGEST >> 20} MB")
+        if time.monotonic() - start > PATIENCE + len(content) / SLOWEST:
+            raise TimeoutError
+    return bytes(content)

@@ -149,37 +149,44 @@ def _execute(
 
 
 def _distribute(task: _Task, batches: Iterator[Batch], client: Client) -> Iterator[list[Outcome]]:
-    from distributed import KilledWorker, as_completed
-
     # Unlike scattered data, a task's result is made again if the workers that hold it die.
     shared = client.submit(lambda: task, pure=False)
+    suspects: Batch = []
+    for batch, outcomes in _in_flight(shared, batches, client):
+        if outcomes is None:
+            suspects += batch
+        else:
+            yield outcomes
+    # dask blames all that was queued on a worker that died, so each of those gets a turn alone.
+    for key, item in suspects:
+        for _, outcomes in _in_flight(shared, iter([[(key, item)]]), client):
+            yield outcomes or [Outcome(key, None, "every worker that ran it died")]
+
+
+def _in_flight(shared: Any, batches: Iterator[Batch], client: Client) -> Iterator[tuple[Batch, list[Outcome] | None]]:
+    """Batches as they finish, with their outcomes, or None if they killed their workers."""
+    from distributed import KilledWorker, as_completed
+
     flying: dict[Any, Batch] = {}
     finished = as_completed(loop=client.loop)
 
-    def submit(more: Iterable[Batch]) -> None:
-        for batch in more:
-            future = client.submit(_attempt_on_worker, shared, _Opaque(batch), pure=False)
-            flying[future] = batch
-            finished.add(future)
-
     def top_up() -> None:
         room = TASKS_PER_THREAD * max(sum(client.nthreads().values()), 1) - len(flying)
-        submit(islice(batches, max(room, 0)))
+        for batch in islice(batches, max(room, 0)):
+            flying[future := client.submit(_attempt_on_worker, shared, _Opaque(batch), pure=False)] = batch
+            finished.add(future)
 
     try:
         top_up()
         for future in finished:
-            batch = flying.pop(future)
-            top_up()
             try:
-                yield future.result()
+                yield flying[future], future.result()
             except KilledWorker:
-                if len(batch) > 1:
-                    submit([pair] for pair in batch)
-                else:
-                    yield [Outcome(batch[0][0], None, "every worker that ran it died")]
+                yield flying[future], None
+            del flying[future]
+            top_up()
     finally:
-        for future in [*flying, shared]:
+        for future in flying:
             future.release()
 
 
@@ -223,7 +230,7 @@ def _connect(workers: int | None, client: Client | str | None) -> Iterator[Clien
 def _main_script_hidden() -> Iterator[None]:
     """New processes would run the user's script again, unless it has an `if __name__ == "__main__"`."""
     main = vars(sys.modules["__main__"])
-    hidden = {name: main[name] for name in ("__file__", "__spec__") if name in main}
+    hidden: dict[str, Any] = {name: main[name] for name in ("__file__", "__spec__") if name in main}
     main.update(dict.fromkeys(hidden))
     try:
         yield

@@ -2,49 +2,60 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.grids.resampling import Series, bin_edges
+from sngrid.observations.files import File
+from sngrid.observations.table import Table
+from sngrid.observations.text import parse_text
+from sngrid.observations.units import unit_factor
 from sngrid.physics.constants import PARSEC
 from sngrid.schema import AXES, QUANTITIES, Array
 
 TEXT_SUFFIXES = (".dat", ".txt", ".csv", ".tsv", ".ecsv")
 UNITS = AXES | {name: unit for name, (dims, unit) in QUANTITIES.items() if dims}
+SPELLINGS = {r"^(foe|b|bethe)$": "1e51 erg", r"\bdays\b": "d", r"\bm_?(sun|sol)\b": "solMass"}
 LAYOUTS = ({"time", "luminosity"}, {"time", "wavelength", "sed"}, {"wavelength", "spectrum"})
 
 
-def read_columns(source: Any, role: str) -> tuple[str, dict[str, tuple[Any, str]]]:
-    import io
-
-    import pandas as pd
-
-    frame = (
-        source
-        if isinstance(source, pd.DataFrame)
-        else pd.read_csv(io.BytesIO(source) if isinstance(source, bytes) else source)
-    )
-    return role, {name: (frame[name].to_numpy(), "") for name in frame}
+def as_table(source: Any) -> Table:
+    """From a text file, a pandas frame or an astropy table."""
+    if isinstance(source, str | Path):
+        return parse_text(File(Path(source).expanduser()).read(), str(source))
+    units = {name: str(source[name].unit or "") for name in getattr(source, "colnames", ())}
+    frame = source.to_pandas() if hasattr(source, "colnames") else pd.DataFrame(source)
+    return Table(frame.reset_index(drop=not frame.index.name).rename(columns=str), "The table", units=units)
 
 
-def numbers(cells: Any, place: str) -> Array:
-    return np.asarray(cells, float)
+def name_and_unit(table: Table, column: str) -> tuple[str, str]:
+    """A unit stands in brackets after the name, or in a row below it."""
+    match = re.fullmatch(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))", column.strip())
+    return (match[1], match[2] or match[3] or "") if match else (column.strip(), table.units.get(column, ""))
 
 
 def convert(values: Array, unit: str, wanted: str, name: str, wavelength: Array | None = None) -> Array:
     """From an astropy unit, `dex(UNIT)`, `Mbol`, `ABmag` (both absolute) or `foe`. Per Hz needs the `wavelength`."""
-    if unit == wanted:
+    if unit in ("", wanted):
         return values
     from astropy import units as u
 
-    absolute = {"Mbol": u.M_bol, "ABmag": u.mag(u.AB * 4 * np.pi * (10 * PARSEC * u.cm) ** 2)}
-    spellings = {"foe": 1e51 * u.erg, "B": 1e51 * u.erg, "days": u.d, "A": u.AA, "Msol": u.solMass, "Rsol": u.solRad}
+    absolute = {"mbol": u.M_bol, "abmag": u.mag(u.AB * 4 * np.pi * (10 * PARSEC * u.cm) ** 2)}
     equivalent = u.spectral() if wavelength is None else u.spectral_density(wavelength * u.AA)
+    for pattern, spelling in SPELLINGS.items():
+        unit = re.sub(pattern, spelling, unit, flags=re.IGNORECASE)
+    if not unit.lower().startswith(("dex", "mag", *absolute)) and (factor := unit_factor(unit, wanted)):
+        return values * factor
     try:
-        return (values << u.Unit(absolute.get(unit, spellings.get(unit, unit)))).to_value(wanted, equivalent)
+        with warnings.catch_warnings(action="ignore", category=u.UnitsWarning):
+            return (values << u.Unit(absolute.get(unit.lower(), unit))).to_value(wanted, equivalent)
     except ValueError:
         raise InputError(f"{name} is in {unit!r}, which cannot be converted to {wanted}.") from None
 
@@ -57,7 +68,7 @@ def parse_columns(columns: Mapping[str, str]) -> dict[str, tuple[str, str]]:
             raise unknown_name("quantity", quantity, UNITS)
         column, _, unit = (part.strip() for part in str(text).partition(":"))
         parsed[quantity] = (column, unit)
-        convert(np.ones(1), unit or UNITS[quantity], UNITS[quantity], quantity, _density_axis(quantity, np.ones(1)))
+        convert(np.ones(1), unit, UNITS[quantity], quantity, _density_axis(quantity, np.ones(1)))
     axes = {dim for quantity in parsed if quantity in QUANTITIES for dim in QUANTITIES[quantity][0]}
     if (
         axes != set(parsed) & set(AXES)
@@ -75,21 +86,20 @@ def _density_axis(quantity: str, wavelength: Array | None) -> Array | None:
 
 def read_named(columns: Mapping[str, tuple[str, str]], content: bytes) -> dict[str, Series]:
     """One model's table. An SED has a row for each pair of a time and a wavelength."""
-    _, table = read_columns(content, "the table")
-    numbered = {str(number): cells for number, cells in enumerate(table.values(), 1)} | table
+    table = parse_text(content, "the table")
+    if table.ragged or len(table.frame) < 2:
+        raise InputError("it has fewer than two rows, or rows that lack cells")
+    headers = table.frame.columns.tolist()
+    known = {str(number): header for number, header in enumerate(headers, 1)}
+    known |= {name_and_unit(table, header)[0].lower(): header for header in headers}
+    known |= {name_and_unit(table, header)[0]: header for header in headers} | {header: header for header in headers}
     values: dict[str, Array] = {}
     for quantity in (name for name in UNITS if name in columns):
         column, unit = columns[quantity]
-        if not (
-            key := next(
-                (name for name in (column, *numbered) if name in numbered and name.lower() == column.lower()), None
-            )
-        ):
-            raise unknown_name("column", column, table)
-        cells, stated = numbered[key]
-        axis = _density_axis(quantity, values.get("wavelength"))
-        given = numbers(cells, f"column {column}")
-        values[quantity] = convert(given, unit or stated or UNITS[quantity], UNITS[quantity], column, axis)
+        if not (header := known.get(column, known.get(column.lower()))):
+            raise unknown_name("column", column, headers)
+        axis, unit = _density_axis(quantity, values.get("wavelength")), unit or name_and_unit(table, header)[1]
+        values[quantity] = convert(table.numbers(header), unit, UNITS[quantity], header, axis)
     return _series(values)
 
 

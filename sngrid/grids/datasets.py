@@ -48,7 +48,7 @@ def dataset_models(dataset: xr.Dataset, attrs: Mapping[str, Any]) -> tuple[Conte
     label = next((name for name in ("model_name", "name") if name in varying), "model")
     names = [str(name) for name in dataset[label].values]
     main = dataset[quantities[0]].chunk(model=MODELS_PER_CHUNK)
-    dark = np.flatnonzero(~np.isfinite(main).any(QUANTITIES[quantities[0]][0]).values)
+    dark = np.flatnonzero(~(abs(main) < np.inf).any(QUANTITIES[quantities[0]][0]).values)
     reasons = {int(index): f"it has no finite {quantities[0]}" for index in dark} | unknown_values(columns)
     kept = ~np.isin(np.arange(len(names)), list(reasons))
     if not kept.any():

@@ -163,9 +163,9 @@ def _group(found: Iterable[File], readers: Mapping[str, Reader], files: str, tab
     for file in found:
         name = file.name.rpartition("/")[2]
         # MESA's mesa.swd.ph is a summary of its .swd, not an SED.
-        if file.suffix in rank and name != table_name and not file.model.endswith(".swd"):
-            if files == "*" or fnmatch(name, files) or fnmatch(file.name, files):
-                grouped.setdefault(file.model, []).append(file)
+        readable = file.suffix in rank and name != table_name and not file.model.endswith(".swd")
+        if readable and (files == "*" or fnmatch(name, files) or fnmatch(file.name, files)):
+            grouped.setdefault(file.model, []).append(file)
     return {model: sorted(members, key=lambda file: rank[file.suffix]) for model, members in grouped.items()}
 
 
@@ -174,8 +174,8 @@ def _match(root: Path, paths: list[str], readers: Iterable[str], table: Any, pat
         raise InputError(f"{root} holds no file to ingest. Those read end in {', '.join(readers)}, or that and .gz.")
     if (table is None) == (pattern is None):
         raise InputError(
-            "Give the models' parameters either in a table (--parameters FILE, with a column 'name') or as a pattern in "
-            f"names like {paths[0]!r} (--pattern 'M{{zams_mass}}_Ni{{nickel_mass*0.01}}')."
+            "Give the models' parameters either in a table (--parameters FILE, with a column 'name') or as a pattern "
+            f"in names like {paths[0]!r} (--pattern 'M{{zams_mass}}_Ni{{nickel_mass*0.01}}')."
         )
     matched = from_table(paths, table) if pattern is None else from_pattern(paths, pattern)
     if not matched.columns:
@@ -196,7 +196,7 @@ def _axes(
         if "sed" in columns if columns else any(file.suffix in (".ph", ".fr") for file in model):
             axes["wavelength"] = np.array(resampling.SED_RANGE)
             try:
-                axes["wavelength"] = resampling.sed_wavelengths(_Job(readers, {}).read(model)["sed"].edges)
+                axes["wavelength"] = resampling.sed_wavelengths(_Job(readers, {}).read(model)["sed"])
             except InputError:
                 continue  # It is listed when its turn comes.
             break

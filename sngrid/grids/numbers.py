@@ -14,7 +14,7 @@ LONGEST_REPEAT = 16
 POWERS = 10.0 ** np.arange(LARGEST_POWER + 1)
 
 # Without `_nrt=False`, counting references to the text would take half of the time.
-compiled = numba.njit(cache=True, nogil=True, forceinline=True, _nrt=False)
+compiled = numba.njit(cache=True, nogil=True, forceinline=True, _nrt=False)  # type: ignore[call-overload]
 
 
 def parse_rows(content: bytes, start: int = 0) -> Array:
@@ -69,7 +69,7 @@ def _parse(text: Array, words: Array, at: int, values: Array) -> tuple[int, int,
 
 
 @compiled
-def _byte(text: Array, at: int) -> int:
+def _byte(text: Array, at: int) -> np.int64:
     return np.int64(text[numba.uint64(at)])  # An unsigned index saves numba a test for negative ones.
 
 

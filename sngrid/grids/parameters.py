@@ -6,13 +6,15 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from sngrid.errors import InputError
-from sngrid.grids.columns import convert, numbers, read_columns
+from sngrid.grids.columns import as_table, convert, name_and_unit
 from sngrid.grids.store import Contents
+from sngrid.observations.table import Table, to_number
 from sngrid.schema import AXES, Array, Parameter
 
 KNOWN = {
@@ -39,6 +41,7 @@ RENAMED = {
 RESERVED = {*AXES, "model", "model_name", "luminosity", "sed", "spectrum", "first_light_delay"}
 RESERVED |= {"distance", "host_ebv", "explosion_time"}
 NAME_COLUMNS = ("name", "model_name", "model", "file", "filename")
+SUFFIX = re.compile(r"(\.(fr|ph|tt|swd|lbol|dat|txt|csv|tsv|h5|hdf5?))?(\.gz)?$")
 NUMBER = r"([-+]?(?:\d+(?:[.p]\d+)?|\.\d+)(?:[eE][-+]?\d+)??)"
 
 Column = tuple[Array, str]
@@ -66,7 +69,7 @@ def standard_columns(columns: Sequence[tuple[str, Array, str]], source: object) 
             )
         if name in KNOWN:
             own, largest = KNOWN[name]
-            values, unit = convert(values, unit, own, f"{source}: {given}") if unit else values, own
+            values, unit = convert(values, unit, own, f"{source}: {given}"), own
             if len(wrong := values[(values > largest) | (values < 0)]):
                 remedy = f"Give its unit, as in '{name} [erg]', or another name if it is a logarithm."
                 raise InputError(f"{source}: {name} = {wrong[0]:g} cannot be in {own}. {remedy}")
@@ -76,14 +79,16 @@ def standard_columns(columns: Sequence[tuple[str, Array, str]], source: object) 
 
 def from_table(paths: Sequence[str], table: Any) -> Matched:
     """A row's name is a model's path without its suffix, its stem, or a folder above it (MESA's are all `mesa`)."""
-    source, columns = read_columns(table, "parameters")
-    if not (key := next((name for name in columns if name.lower() in NAME_COLUMNS), None)):
-        raise InputError(f"{source} needs a column 'name', with the files' stems. It has {', '.join(columns)}.")
-    names = [str(name).strip().replace("\\", "/") for name in columns.pop(key)[0]]
-    rows = {re.sub(r"(\.(fr|ph|tt|swd|lbol|dat|txt|csv|h5|hdf5?))?(\.gz)?$", "", n): i for i, n in enumerate(names)}
-    if len(rows) < len(names):
-        raise InputError(f"{source} has more than one row for {Counter(names).most_common(1)[0][0]!r}.")
-    given = [(name, numbers(cells, f"{source}, column {name}"), unit) for name, (cells, unit) in columns.items()]
+    table = as_table(table)
+    source, headers = table.source, table.frame.columns.tolist()
+    if not (key := next((header for name in NAME_COLUMNS for header in headers if header.lower() == name), None)):
+        raise table.error(f"it needs a column 'name', with the files' stems, and has {', '.join(headers)}.")
+    if table.ragged:
+        raise table.error("some rows lack cells. Write nan for a missing value.")
+    names = [SUFFIX.sub("", name.replace("\\", "/")) for name in table.text(key)]
+    if len(rows := {name: index for index, name in enumerate(names)}) < len(names):
+        raise table.error(f"there is more than one row for {Counter(names).most_common(1)[0][0]!r}.")
+    given = [(*name_and_unit(table, header), values) for header, values in _numeric(table, key).items()]
     owners: dict[str, str] = {}
     failed = {}
     for path in paths:
@@ -96,21 +101,28 @@ def from_table(paths: Sequence[str], table: Any) -> Matched:
     failed |= {name: "it has a row in the table of parameters, but no file" for name in rows if name not in owners}
     found = [name for name in rows if name in owners]
     order = [rows[name] for name in found]
-    standard = standard_columns([(name, values[order], unit) for name, values, unit in given], source)
+    standard = standard_columns([(name, values[order], unit) for name, unit, values in given], source)
     return Matched([owners[name] for name in found], found, standard, failed)
+
+
+def _numeric(table: Table, names: str) -> dict[str, Array]:
+    """The columns of numbers. Those with none are remarks, and one with no name numbers the rows."""
+    headers = [header for header in table.frame if header != names and not re.match(r"col\d+$|Unnamed", header)]
+    words = {header: [to_number(word) for word in table.words(header)[1] if word] for header in headers}
+    return {header: table.numbers(header) for header in headers if set(words[header]) - {None}}
 
 
 def from_pattern(paths: Sequence[str], pattern: str) -> Matched:
     """`{name}` stands for a number, `{name*0.01}` for one to scale, and `*` for any text."""
     pieces = re.split(r"\{(\w+)(?:\s*\*\s*([-+]?\d*\.?\d+(?:[eE][-+]?\d+)?))?\}", pattern)
-    texts, names, factors = pieces[::3], pieces[1::3], [float(factor or 1) for factor in pieces[2::3]]
+    texts, names, factors = pieces[::3], pieces[1::3], [Decimal(factor or 1) for factor in pieces[2::3]]
     if not names or re.search("[{}]", "".join(texts)):
         raise InputError(f"{pattern!r} is not a pattern such as 'M{{zams_mass}}_Ni{{nickel_mass*0.01}}'.")
     body = NUMBER.join(".*?".join(map(re.escape, text.split("*"))) for text in texts)
     expression = re.compile(rf"(?:^|/){body}(?:$|/)")
     matches = {path: match for path in paths if (match := expression.search(path))}
-    matrix = np.array([[float(text.replace("p", ".")) for text in match.groups()] for match in matches.values()])
-    matrix = matrix.reshape(-1, len(names)) * factors
+    numbers = [[Decimal(text.replace("p", ".")) for text in match.groups()] for match in matches.values()]
+    matrix = (np.array(numbers).reshape(-1, len(names)) * factors).astype(float)  # So that 12 * 0.1 is 1.2.
     stems = [path.rpartition("/")[2] for path in matches]
     columns = standard_columns([(name, matrix[:, i], "") for i, name in enumerate(names)], "The pattern")
     failed = {path: "its name does not fit the pattern" for path in paths if path not in matches}

@@ -21,7 +21,7 @@ CONNECTIONS = 4
 def download_grid(
     name: str = "stella", *, url: str | None = None, out: str | Path | None = None, overwrite: bool = False
 ) -> xr.Dataset:
-    """Download a public grid's files, check their hashes and ingest them. `url` names a mirror. The same call resumes."""
+    """Download a public grid's files, check their hashes and ingest them. `url` names a mirror. It resumes."""
     if name != "stella":
         raise InputError(f"There is no public grid {name!r} to download, only stella.")
     check_target(own_grid(name) if out is None else Path(out).expanduser(), overwrite)

@@ -34,8 +34,9 @@ def bin_edges(centres: Array, *, log: bool = False) -> Array:
     return np.exp(edges) if log else edges
 
 
-def sed_wavelengths(edges: Array) -> Array:
+def sed_wavelengths(sed: Series) -> Array:
     """A model's own bins inside `SED_RANGE`, so that a grid with one binning is not rebinned at all."""
+    edges = np.asarray(sed.edges)
     centres = np.sqrt(edges[1:] * edges[:-1])[(edges[1:] > SED_RANGE[0]) & (edges[:-1] < SED_RANGE[1])]
     if len(centres) < 2:
         raise InputError(f"it has no SED between {SED_RANGE[0]:g} and {SED_RANGE[1]:g} Å")

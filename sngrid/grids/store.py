@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from importlib import import_module
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import fsspec
@@ -23,6 +24,7 @@ from zarr.core.buffer import default_buffer_prototype
 from zarr.core.sync import sync
 from zarr.storage import FsspecStore, LocalStore, WrapperStore
 
+from sngrid.downloads import public
 from sngrid.errors import InputError
 from sngrid.schema import AXES, QUANTITIES, Array, Parameter
 from sngrid.storage import FORMAT_VERSION, atomic_folder, hash_bytes, hash_value, home
@@ -145,30 +147,36 @@ def content_hash(group: zarr.Group) -> str:
 class WholeStore(WrapperStore):
     """A store to read. zarr would fill a missing chunk with NaN, which here means that a model ends early."""
 
+    def __init__(self, store: Store, location: str) -> None:
+        super().__init__(store)
+        self.location = location
+
     async def get(self, key: str, prototype: Any, byte_range: Any = None) -> Any:
         try:
             value = await super().get(key, prototype, byte_range)
-        except (OSError, zipfile.BadZipFile, *_http_errors(self._store)) as error:
-            raise InputError(f"Cannot read {key} of the grid at {self._store}: {error}") from None
+        except _read_errors(self._store) as error:
+            raise InputError(f"Cannot read {key} of the grid at {self.location}: {error}") from None
         if "/c." in key:
             content = b"" if value is None else value.to_bytes()
             if len(content) <= 4 or google_crc32c.value(content[:-4]) != int.from_bytes(content[-4:], "little"):
                 fault = "missing" if value is None else "damaged"
-                raise InputError(f"The chunk {key} of the grid at {self._store} is {fault}. Get the grid again.")
+                raise InputError(f"The chunk {key} of the grid at {self.location} is {fault}. Get the grid again.")
         return value
 
 
-def _http_errors(store: Store) -> tuple[type[Exception], ...]:
-    return () if isinstance(store, LocalStore) else (import_module("aiohttp").ClientError,)
+def _read_errors(store: Store) -> tuple[type[Exception], ...]:
+    if isinstance(store, LocalStore):
+        return (OSError,)
+    return OSError, zipfile.BadZipFile, zlib.error, import_module("aiohttp").ClientError
 
 
 def open_store(location: str) -> Store:
-    """A folder, a zip or an fsspec URL."""
+    """A folder, a zip or an fsspec URL. A remote zip is fetched whole, since not every server sends parts of files."""
+    url = location
     if location.lower().endswith(".zip") and "::" not in location:
-        archive = fsspec.filesystem("zip", fo=location)
+        url = f"simplecache::{location}" if "://" in location else location
         # People zip the folder as often as its content.
-        roots = sorted(archive.glob(f"**/{METADATA}"), key=len) or [METADATA]
-        location = f"zip://{PurePosixPath('/', roots[0]).parent.as_posix().lstrip('/')}::{location}"
-    if "://" in location:
-        return WholeStore(FsspecStore.from_url(location, read_only=True))
-    return WholeStore(LocalStore(location, read_only=True))
+        roots = sorted(fsspec.url_to_fs(f"zip://::{url}")[0].glob(f"**/{METADATA}"), key=len) or [""]
+        url = f"zip://{roots[0].rpartition('/')[0]}::{url}"
+    store = FsspecStore.from_url(url, read_only=True) if "://" in url else LocalStore(url, read_only=True)
+    return WholeStore(store, public(location))

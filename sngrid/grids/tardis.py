@@ -1,5 +1,6 @@
 """Readers of TARDIS's spectra. HDF files are read with h5py, because pandas would unpickle parts of them."""
 
+import codecs
 import io
 
 import h5py
@@ -21,7 +22,7 @@ MOST_BINS = 10_000_000
 
 def read_text(content: bytes) -> dict[str, Series]:
     """Wavelength in Å and luminosity in erg/s/Å, as `to_ascii` writes them."""
-    rows = parse_rows(content)
+    rows = parse_rows(content.removeprefix(codecs.BOM_UTF8))
     if rows.shape[1] != 2:
         raise InputError(f"it has {rows.shape[1]} columns, not wavelength and luminosity; name them with --column")
     return _spectrum(rows[:, 0], rows[:, 1])

@@ -9,9 +9,18 @@ from typing import Any
 from safetensors import SafetensorError
 from safetensors import numpy as safetensors
 
+from sngrid.downloads import public
 from sngrid.errors import InputError, unknown_name
 from sngrid.registry.entries import STATE, read_entry, read_metadata
-from sngrid.registry.sources import local_entries, local_registries, remote_registries, split_name, versions_in
+from sngrid.registry.sources import (
+    FIELDS,
+    local_entries,
+    local_registries,
+    read_index,
+    remote_registries,
+    split_name,
+    versions_in,
+)
 
 
 def find_entry(model: str | Path) -> Path:
@@ -60,9 +69,6 @@ def describe_model(model: str | Path) -> str:
 
 def list_models(registries: Sequence[str | Path] = ()) -> list[dict[str, str]]:
     """The name, version, kind, hash and place of each model. One that cannot be used has the reason as its kind."""
-    from sngrid.downloads import public
-    from sngrid.registry.remote import FIELDS, read_index
-
     rows = []
     for folder, place in local_entries().items():
         try:

@@ -7,7 +7,7 @@ from typing import Any
 from sngrid.errors import InputError
 from sngrid.registry.entries import folder_name, pack_entry, parse_version, read_entry, read_metadata
 from sngrid.registry.loading import find_entry
-from sngrid.registry.sources import ENTRY_FOLDERS, INDEX, local_registries, versions_in
+from sngrid.registry.sources import ENTRY_FOLDERS, FIELDS, INDEX, local_registries, read_index, versions_in
 from sngrid.schema import Array
 from sngrid.storage import FORMAT_VERSION, atomic_folder, shipped, to_json, write_bytes
 
@@ -54,7 +54,7 @@ def _folder(folder: str | Path | None) -> Path:
 
 
 def _add(path: Path, contents: Mapping[str, bytes]) -> Path:
-    _index(path.parent)  # A damaged neighbour stops us before anything is written.
+    _index(path.parent)  # An index in a newer format stops us before anything is written.
     with atomic_folder(path) as staging:
         for file, content in contents.items():
             (staging / file).write_bytes(content)
@@ -65,6 +65,13 @@ def _add(path: Path, contents: Mapping[str, bytes]) -> Path:
 
 
 def _index(registry: Path) -> bytes:
-    entries = [read_metadata(folder) for folder in sorted(registry.glob(ENTRY_FOLDERS))]
-    models = [{key: entry[key] for key in ("name", "version", "kind", "hash")} for entry in entries]
+    """An entry that this release cannot read keeps the row that it had."""
+    old = read_index(str(registry)) if (registry / INDEX).exists() else []
+    models = []
+    for folder in sorted(registry.glob(ENTRY_FOLDERS)):
+        try:
+            entry = read_metadata(folder)
+            models.append({key: entry[key] for key in FIELDS})
+        except InputError:
+            models += [row for row in old if folder_name(row["name"], row["version"]) == folder.name]
     return to_json({"format_version": FORMAT_VERSION, "models": models})

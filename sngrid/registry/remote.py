@@ -9,22 +9,15 @@ from filelock import FileLock
 from sngrid.downloads import fetch, public
 from sngrid.errors import InputError, unknown_name
 from sngrid.registry.entries import ENTRY, folder_name, parse_entry, parse_version, read_entry
-from sngrid.registry.sources import INDEX, local_entries, local_registries, remote_registries, split_name, versions_in
-from sngrid.storage import atomic_folder, from_json, writing
-
-FIELDS = ("name", "version", "kind", "hash")
-
-
-def read_index(registry: str) -> list[dict[str, str]]:
-    """The `FIELDS` of each model in a registry."""
-    source = f"The index of {public(registry)}"
-    try:
-        rows = [{key: str(row[key]) for key in FIELDS} for row in from_json(fetch(registry, INDEX), source)["models"]]
-    except (KeyError, TypeError):
-        raise InputError(f"{source} is damaged: each of its 'models' needs a {', '.join(FIELDS)}.") from None
-    for row in rows:
-        folder_name(row["name"], row["version"])
-    return rows
+from sngrid.registry.sources import (
+    local_entries,
+    local_registries,
+    read_index,
+    remote_registries,
+    split_name,
+    versions_in,
+)
+from sngrid.storage import atomic_folder, writing
 
 
 def download_model(model: str, registries: Sequence[str | Path] = ()) -> Path:

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from sngrid.registry.entries import parse_version
-from sngrid.storage import check_name, home, shipped
+from sngrid.downloads import fetch, public
+from sngrid.errors import InputError
+from sngrid.registry.entries import folder_name, parse_version
+from sngrid.storage import check_name, from_json, home, shipped
 
 INDEX = "index.json"
+FIELDS = ("name", "version", "kind", "hash")
 ENTRY_FOLDERS = "[!.]*@*/"
 
 
@@ -29,6 +32,18 @@ def remote_registries(given: Sequence[str | Path] = ()) -> list[str]:
     lines = file.read_text("utf-8-sig", "replace").splitlines() if file.is_file() else []
     names = (name.strip() for name in [*map(str, given), *os.environ.get("SNGRID_REGISTRIES", "").split(","), *lines])
     return list(dict.fromkeys(name for name in names if name and not name.startswith("#")))
+
+
+def read_index(registry: str) -> list[dict[str, str]]:
+    """The `FIELDS` of each model in a registry."""
+    source = f"The index of {public(registry)}"
+    try:
+        rows = [{key: str(row[key]) for key in FIELDS} for row in from_json(fetch(registry, INDEX), source)["models"]]
+    except (KeyError, TypeError):
+        raise InputError(f"{source} is damaged: each of its 'models' needs a {', '.join(FIELDS)}.") from None
+    for row in rows:
+        folder_name(row["name"], row["version"])
+    return rows
 
 
 def versions_in(registry: Path, name: str) -> dict[Version, Path]:

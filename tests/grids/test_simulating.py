@@ -1,0 +1,78 @@
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from scipy.stats import qmc
+
+from sngrid.errors import InputError
+from sngrid.grids.opening import open_grid
+from sngrid.grids.simulating import simulate_grid
+from sngrid.schema import Parameter
+from sngrid.simulators import simulate
+from sngrid.simulators.interface import SimulationError, Simulator
+
+TIME, WAVELENGTH = np.geomspace(0.1, 400, 30), np.array([4000.0, 5000])
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Puts a toy in the place of `hydro`, and gives the masses that it runs."""
+    calls = []
+
+    def run(mass, lines=None):
+        calls.append(mass)
+        if mass > 1.9:
+            raise SimulationError("too heavy")
+        return {"luminosity": np.where(TIME < 300, 1e42 * mass / TIME, np.nan), "energy_error": 1.5 - mass}
+
+    def design(count, seed):
+        return 1 + qmc.Sobol(1, seed=seed).random(512)[:count]
+
+    derived = {
+        "temperature": lambda block: block["luminosity"] ** 0.1 * block["mass"][:, None],
+        "sed": lambda block: block["temperature"][..., None] / WAVELENGTH,
+    }
+    axes = {"time": TIME, "wavelength": WAVELENGTH}
+    toy = Simulator("hydro", 1, "A toy.", (Parameter("mass", "solMass", 1, 2),), axes, run, design, ("lines",), derived)
+    monkeypatch.setitem(sys.modules, "sngrid.simulators.hydro", SimpleNamespace(SIMULATOR=toy))
+    return calls
+
+
+def test_a_grid_holds_what_simulate_gives_and_lists_its_failures(calls):
+    grid = simulate_grid("hydro", count=320, workers=1)
+    assert [model["reason"] for model in grid.attrs["failed"]] == ["too heavy"] * sum(mass > 1.9 for mass in calls)
+    assert grid.sizes["model"] + len(grid.attrs["failed"]) == 320
+    exact = simulate("hydro", mass=grid.mass.values)
+    assert set(grid) == set(exact) and grid.sed.chunks
+    for name in exact:
+        np.testing.assert_allclose(grid[name], exact[name], rtol=0 if name == "energy_error" else 2**-11)
+
+
+def test_a_larger_count_reuses_finished_models_and_another_run_needs_overwrite(calls):
+    first = simulate_grid("hydro", count=16, workers=1)
+    simulate_grid("hydro", count=32, workers=1)
+    assert len(calls) == 32 + len(first.attrs["failed"])
+    for other in ({"count": 8}, {"count": 32, "seed": 1}):
+        with pytest.raises(InputError, match="--overwrite"):
+            simulate_grid("hydro", workers=1, **other)
+
+
+def test_a_file_is_recorded_by_its_content_and_not_its_path(calls, tmp_path, cli, home):
+    for text in ("old", "new"):
+        (tmp_path / "private.txt").write_text(text)
+        options = ("--option", f"lines={tmp_path / 'private.txt'}", "--workers", 1, "--overwrite")
+        assert cli("grid", "simulate", "hydro", "--count", 4, *options)[0] == 0
+    assert len(calls) == 8
+    assert open_grid("hydro").attrs["options"]["lines"].startswith("sha256:")
+    assert "private" not in (home / "grids/hydro.zarr/zarr.json").read_text()
+
+
+def test_a_misspelt_name_is_an_error(calls):
+    for attempt in (
+        lambda: simulate("hidro"),
+        lambda: simulate("hydro", mass=1, line=1),
+        lambda: simulate_grid("hydro", options={"line": 1}),
+    ):
+        with pytest.raises(InputError, match="Did you mean"):
+            attempt()

@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+
+import dask
+import pytest
+from distributed import Client
+
+from sngrid.errors import InputError
+from sngrid.parallel import item_seed, open_journal, run
+
+ITEMS = [(str(number), number) for number in range(12)]
+
+
+def test_an_interrupted_run_resumes_with_what_did_not_succeed(tmp_path):
+    calls = []
+
+    def work(number):
+        calls.append(number)
+        if number == 2:
+            raise InputError("two is bad")
+        if len(calls) == 6:
+            raise KeyboardInterrupt
+        return bytes(number)
+
+    with pytest.raises(KeyboardInterrupt), open_journal(tmp_path / "journal") as journal:
+        run(work, ITEMS, journal, label="", total=12, workers=1)
+    with open_journal(tmp_path / "journal") as journal:
+        run(work, ITEMS, journal, label="", total=12, workers=1)
+        assert calls[6:] == [2, *range(5, 12)]
+        assert (journal["2"].reason, journal["3"].result) == ("two is bad", bytes(3))
+
+
+def test_an_item_that_kills_its_worker_fails_alone(tmp_path):
+    def work(number):
+        return os._exit(1) if number == 5 else bytes(number)
+
+    with dask.config.set({"distributed.scheduler.allowed-failures": 0}), open_journal(tmp_path / "journal") as journal:
+        run(work, ITEMS, journal, label="", total=12, workers=2, batch=2)
+        assert [key for key, _ in ITEMS if not journal.succeeded(key)] == ["5"]
+        assert "died" in journal["5"].reason
+
+
+def test_a_users_client_gets_few_items_at_once_and_stays_open(tmp_path):
+    ahead = []
+    with (
+        Client(processes=False, n_workers=1, threads_per_worker=2, dashboard_address=None) as client,
+        open_journal(tmp_path / "journal") as journal,
+    ):
+
+        def items():
+            for number in range(60):
+                ahead.append(number - sum(journal.succeeded(str(done)) for done in range(number)))
+                yield str(number), number
+
+        run(bytes, items(), journal, label="", total=60, client=client)
+        assert journal["59"].result == bytes(59)
+        assert max(ahead) <= 7
+        with pytest.raises(ZeroDivisionError):
+            run(lambda number: 1 / number, [("a bug", 0)], journal, label="", total=1, client=client)
+        assert client.status == "running"
+
+
+def test_a_script_needs_no_main_guard_and_its_cluster_listens_on_loopback(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import pathlib, psutil\n"
+        "from sngrid.parallel import open_journal, run\n"
+        "def listening(_):\n"
+        "    driver = psutil.Process().parent()\n"
+        "    sockets = [c for p in (driver, psutil.Process()) for c in p.net_connections() if c.status == 'LISTEN']\n"
+        "    return repr({c.laddr.ip for c in sockets}).encode()\n"
+        "with open_journal(pathlib.Path('journal')) as journal:\n"
+        "    run(listening, [('a', 1), ('b', 2)], journal, label='', total=2, workers=2)\n"
+        "    print(journal['a'].result.decode())\n"
+    )
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert done.stdout == "{'127.0.0.1'}\n", done.stderr
+
+
+def test_an_items_seed_depends_on_the_seed_and_the_key():
+    assert len({item_seed(1, "a"), item_seed(1, "a"), item_seed(2, "a"), item_seed(1, "b")}) == 3
