@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from sngrid.cli import fit, grid, models, read, train
 from sngrid.errors import InputError
 
 app = typer.Typer(
@@ -13,6 +14,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+for command in (fit.demo, read.read, fit.fit, train.train):
+    app.command()(command)
+app.add_typer(grid.app, name="grid")
+app.add_typer(models.app, name="models")
 
 
 def main() -> None:

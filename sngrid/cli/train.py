@@ -1,0 +1,26 @@
+"""`sngrid train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def train(
+    grid: Annotated[str, typer.Argument(help="A grid's name, folder, zip or URL.")],
+    name: Annotated[str, typer.Option(help="The new model's name.")],
+    version: Annotated[str | None, typer.Option(help="By default 1.0.0, or the next major version.")] = None,
+    architecture: Annotated[str | None, typer.Option(help="For light curves: aligned (default) or paper.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(help="For light curves: the most training steps of each network.")
+    ] = None,
+    seed: int = 0,
+    licence: str = "not stated",
+    registry: Annotated[Path | None, typer.Option(help="The folder to add it to; by default your own.")] = None,
+) -> None:
+    """Train an emulator on a grid, and print its model card."""
+    options = dict(locals())
+    from sngrid.workflows import training
+
+    folder = training.train(**options)
+    print((folder / "card.md").read_text(encoding="utf-8"), f"The entry is {folder}", sep="\n")

@@ -1,0 +1,151 @@
+"""The fit of one supernova's photometry and measurements."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from sngrid.emulators.lightcurve import LightCurveEmulator
+from sngrid.errors import InputError, unknown_name
+from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV, Facts
+from sngrid.inference.likelihood import MAGNITUDES, Likelihood
+from sngrid.inference.observer import Observer
+from sngrid.inference.pilot import Pilot, find_outliers, run_pilot
+from sngrid.inference.points import (
+    detected,
+    explosion_window,
+    leave_out,
+    rest_wavelengths,
+    within_times,
+    within_wavelengths,
+)
+from sngrid.inference.predictive import LightCurveResult
+from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, uniform, whole_range
+from sngrid.inference.quality import POOR_MISFIT, misfit, residual_rms
+from sngrid.inference.results import prior_flags
+from sngrid.inference.sampler import sample
+from sngrid.inference.target import Values
+from sngrid.schema import QUANTITIES, Array, Parameter
+
+MODEL_ERROR = Parameter("model_error", "mag", 0.0, 2.0)
+# The lower end of the default is how far other codes' light curves lie from ours: see docs/trust.md.
+LIKELIHOODS = {
+    "correlated": uniform(0.08, 0.5, log=True),
+    "independent": uniform(0.01, 0.5, log=True),
+    "none": fixed(0.0),
+}
+BLOCK_POINTS = 60_000  # samples times points in one block, so that it stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that is settled before sampling. Calling it gives the log likelihood."""
+
+    points: pd.DataFrame
+    left_out: Counter[str]
+    priors: dict[str, Prior]
+    observer: Observer
+    pilot: Pilot
+    likelihood: Likelihood
+
+    def __call__(self, values: Values) -> Array:
+        count = len(values["model_error"])
+        step = -(-count // (1 + count // int(np.clip(BLOCK_POINTS / len(self.points), 200, 600))))
+        blocks = (
+            {name: column[start : start + step] for name, column in values.items()} for start in range(0, count, step)
+        )
+        return np.concatenate(
+            [self.likelihood(self.observer.log_values(block), block["model_error"]) for block in blocks]
+        )
+
+
+def _default_priors(
+    emulator: LightCurveEmulator, points: pd.DataFrame, facts: Facts, redshift: float, likelihood: str, cosmology: Any
+) -> dict[Parameter, Prior]:
+    window = facts.explosion_time or explosion_window(points, redshift, emulator.time[-1])
+    defaults = {parameter: whole_range(parameter) for parameter in emulator.parameters}
+    defaults[EXPLOSION_TIME] = make_prior(window, EXPLOSION_TIME)
+    if (points["filter"] != "").any():
+        defaults |= {HOST_EBV: facts.host_prior(), DISTANCE: facts.distance_prior(cosmology)}
+    return defaults | {MODEL_ERROR: LIKELIHOODS[likelihood]}
+
+
+def pose_problem(
+    emulator: LightCurveEmulator,
+    points: pd.DataFrame,
+    facts: Facts,
+    priors: Mapping[str, Any] | None = None,
+    likelihood: str = "correlated",
+    cosmology: Any = None,
+) -> Problem:
+    """Choose the priors and the points, and build the likelihood."""
+    if likelihood not in LIKELIHOODS:
+        raise unknown_name("likelihood", likelihood, LIKELIHOODS)
+    if facts.redshift is None:
+        raise InputError("The redshift is missing. Give --redshift, or an objects table with --objects.")
+    redshift, left_out = facts.redshift, Counter[str]()
+    points = within_wavelengths(points, emulator, redshift, left_out)
+    chosen = choose_priors(_default_priors(emulator, points, facts, redshift, likelihood, cosmology), priors)
+    earliest = chosen["explosion_time"].quantile(np.array(1e-4 * ("uniform" not in chosen["explosion_time"].text)))
+    points = within_times(points, float(earliest), emulator.time[-1] * (1 + redshift), left_out)
+    host = chosen.get("host_ebv", fixed(0.0))
+
+    def observe(points: pd.DataFrame) -> Observer:
+        return Observer(emulator, points, redshift, facts.mw_ebv or 0.0, (host.low, host.high))
+
+    observer = observe(points)
+    physical = {name: prior for name, prior in chosen.items() if name != "model_error"}
+    if all(prior.fixed for prior in physical.values()):
+        raise InputError("Every parameter of the supernova is fixed, so there is nothing to fit.")
+    pilot = run_pilot(observer, points, rest_wavelengths(points, redshift), physical)
+    if (outliers := find_outliers(pilot, points)).any():
+        points, pilot = leave_out(points, outliers, "outlier", left_out), pilot[~outliers]
+        observer = observe(points)
+    return Problem(
+        points, left_out, chosen, observer, pilot, pilot.likelihood(points, likelihood, chosen["model_error"].high)
+    )
+
+
+def fit_lightcurve(
+    emulator: LightCurveEmulator,
+    points: pd.DataFrame,
+    facts: Facts,
+    seed: int,
+    *,
+    about: Mapping[str, Any] | None = None,
+    priors: Mapping[str, Any] | None = None,
+    likelihood: str = "correlated",
+    cosmology: Any = None,
+    **sampling: Any,
+) -> LightCurveResult:
+    """`about` joins the summary, its `points_left_out` included; `sampling` holds options of `sample`."""
+    start, about = time.thread_time(), dict(about or {})
+    with threadpool_limits(1):
+        problem = pose_problem(emulator, points, facts, priors, likelihood, cosmology)
+        found = sample(problem, problem.priors, seed, **sampling)
+        some = {name: draws[:400] for name, draws in found.samples.items()}
+        data = problem.points.assign(model=np.exp(np.median(problem.observer.log_values(some), axis=0).astype(float)))
+        derived = emulator.scalars(problem.observer.inputs(found.samples))
+    outliers = problem.left_out["outlier"]
+    excess = misfit(data, problem.pilot.age, problem.pilot.wavelength) * MAGNITUDES
+    flags = ["poor_fit"] * bool(excess > POOR_MISFIT or outliers > 2 + 0.08 * len(data))
+    flags += prior_flags(found.samples, problem.priors, [parameter.name for parameter in emulator.parameters])
+    units = [*emulator.parameters, EXPLOSION_TIME, HOST_EBV, DISTANCE, MODEL_ERROR]
+    units += [Parameter(name, QUANTITIES[name][1], 0, np.inf) for name in derived]
+    about |= {
+        "known": asdict(facts),
+        "likelihood": likelihood,
+        "points_used": len(data),
+        "points_left_out": dict(Counter(about.get("points_left_out", {})) + problem.left_out),
+        "residual_rms_mag": residual_rms(data[detected(data)]),
+        "misfit_mag": excess,
+        "cpu_seconds": time.thread_time() - start,
+    }
+    return LightCurveResult.from_posterior(
+        found, problem.priors, units, emulator.metadata, seed, data, derived, flags=flags, **about
+    )

@@ -1,0 +1,120 @@
+"""The likelihood of fluxes and upper limits, with all that depends only on the data folded into matrices made once.
+
+Residuals are differences of asinh(flux / 10 sigma). For faint points that is the Gaussian likelihood in flux, negative
+fluxes included. For bright ones it is the same in the logarithm, where the model's error is a fixed covariance.
+"""
+
+import numpy as np
+import pandas as pd
+from numba import njit
+from scipy.special import log_ndtr
+
+from sngrid.schema import Array
+
+SOFTENING = 10.0
+MAGNITUDES = 2.5 / np.log(10)
+NEGLIGIBLE = 0.02  # a direction that adds less than this share to the noise's variance is dropped
+LIMIT_ERROR = 2.0  # limits see the model's error as independent, and this much larger
+
+
+@njit("f8[::1](f4[:, ::1], f4[:, ::1], f4[::1], f4[::1], f8[::1])", cache=True, fastmath=True, error_model="numpy")
+def _chi_square(residual: Array, projected: Array, constant: Array, scaled: Array, variance: Array) -> Array:
+    """By Woodbury's identity: each direction, of variance `constant + variance * scaled`, takes back its part."""
+    result = np.empty(residual.shape[0])
+    for m in range(result.size):
+        total = 0.0
+        for j in range(residual.shape[1]):
+            total += np.float64(residual[m, j]) ** 2
+        for k in range(projected.shape[1]):
+            added = constant[k] + np.float32(variance[m]) * scaled[k]
+            total -= np.float64(projected[m, k] ** 2 * added / (np.float32(1) + added))
+        result[m] = total
+    return result
+
+
+def _principal(basis: Array, least: float) -> tuple[Array, Array]:
+    """The eigenvalues above `least` of `basis @ basis.T`, and their eigenvectors."""
+    wide = basis.shape[1] >= len(basis)
+    values, vectors = np.linalg.eigh(basis @ basis.T if wide else basis.T @ basis)
+    values, vectors = values[values > least], vectors[:, values > least]
+    return values, vectors if wide else basis @ vectors / np.sqrt(values)
+
+
+class Likelihood:
+    """For points with `value`, `error` and `upper_limit`, and a model error in magnitudes of at most `largest`.
+
+    `scatter` is a further independent relative error of each point. The bases are those of `model_error.py`; with no
+    `model_basis`, the model's error is the same and independent at every point, as in Sarin et al. 2025.
+    """
+
+    def __init__(
+        self,
+        points: pd.DataFrame,
+        scatter: Array | float,
+        emulator_basis: Array,
+        model_basis: Array | None,
+        largest: float,
+    ) -> None:
+        value, error, limit = (points[name].to_numpy() for name in ("value", "error", "upper_limit"))
+        self.measured, self.limits = np.flatnonzero(~limit), np.flatnonzero(limit)
+        self.limit_level = (value / error)[limit] / SOFTENING
+        self.log_softening = np.log(SOFTENING * error).astype(np.float32)
+        noise = (np.hypot(error, scatter * value.clip(0)) / (SOFTENING * error))[~limit]
+        level = (value / (SOFTENING * error))[~limit]
+        self.observed, self.gain = np.arcsinh(level).astype(np.float32), (np.hypot(1, level) / noise).astype(np.float32)
+        response = (level.clip(0) / noise)[:, None]  # of a residual in sigmas to a change of ln flux
+
+        constant, directions = _principal(response * emulator_basis[~limit], NEGLIGIBLE)
+
+        def whiten(matrix: Array) -> Array:
+            return matrix - directions * (1 - (1 + constant) ** -0.5) @ (directions.T @ matrix)
+
+        self.independent = (response[:, 0] ** 2).astype(np.float32) if model_basis is None else None
+        scaled, more = np.empty(0), np.empty((level.size, 0))
+        if model_basis is not None and largest > 0:
+            scaled, more = _principal(whiten(response * model_basis[~limit]), NEGLIGIBLE / (largest / MAGNITUDES) ** 2)
+        self.directions = np.hstack([directions, whiten(more)]).astype(np.float32)
+        self.constant = np.append(constant, 0 * scaled).astype(np.float32)
+        self.scaled = np.append(0 * constant, scaled).astype(np.float32)
+
+        self.sizes = np.linspace(0, 1, 400) ** 2 * largest
+        growth = np.log1p(
+            np.outer((self.sizes / MAGNITUDES) ** 2, scaled if self.independent is None else self.independent)
+        )
+        units = np.log(2 * np.pi * noise**2).sum() + 2 * self.log_softening[~limit].sum(dtype=float)
+        self.normalisation = growth.sum(1) + np.log1p(constant).sum() + units
+
+    def _residuals(self, log_model: Array) -> tuple[Array, Array]:
+        """The measured points' residuals in sigmas, and the model at the limits in units of the softening."""
+        level = log_model - self.log_softening
+        np.exp(level.clip(-40, 20, out=level), out=level)
+        residual = level.take(self.measured, axis=1) if self.limits.size else level
+        np.arcsinh(residual, out=residual)
+        residual -= self.observed
+        residual *= self.gain
+        return residual, level[:, self.limits]
+
+    def _below_limits(self, level: Array, variance: Array) -> Array:
+        """By how many sigmas the model is under each limit."""
+        return (self.limit_level - level) / np.sqrt(SOFTENING**-2 + variance[:, None] * (LIMIT_ERROR * level) ** 2)
+
+    def __call__(self, log_model: Array, model_error: Array) -> Array:
+        """ln likelihood of each row of a (sample, point) matrix of ln flux."""
+        (residual, level), variance = self._residuals(log_model), (model_error / MAGNITUDES) ** 2
+        if self.independent is None:
+            chi_square = _chi_square(residual, residual @ self.directions, self.constant, self.scaled, variance)
+        else:
+            chi_square = _chi_square(residual, residual, 0 * self.independent, self.independent, variance)
+        total = -0.5 * (chi_square + np.interp(model_error, self.sizes, self.normalisation))
+        return total + log_ndtr(self._below_limits(level, variance)).sum(1) if self.limits.size else total
+
+    def surprises(self, log_model: Array, model_error: float) -> Array:
+        """In sigmas, how far each point is from what one model and all the other points predict."""
+        (residual, level), variance = self._residuals(log_model[None]), (model_error / MAGNITUDES) ** 2
+        added = self.constant + variance * self.scaled
+        taken = self.directions * (added / (1 + added))
+        result = np.empty(log_model.size)
+        precision = np.maximum(1 - np.sum(taken * self.directions, axis=1), 1e-6)
+        result[self.measured] = abs(residual[0] - taken @ (residual[0] @ self.directions)) / np.sqrt(precision)
+        result[self.limits] = -self._below_limits(level, np.array([variance]))[0]
+        return result

@@ -1,0 +1,39 @@
+"""How well the physical model alone, without its fitted error, follows the data."""
+
+import numpy as np
+import pandas as pd
+
+from sngrid.inference.model_error import relative_error
+from sngrid.inference.points import crowding, detected
+from sngrid.schema import Array
+
+POOR_MISFIT = 0.2  # magnitudes: see docs/trust.md
+
+
+def residual_magnitudes(data: pd.DataFrame) -> pd.Series:
+    """Observed less model magnitudes of detections. A model that is dark there counts as five magnitudes off."""
+    return 2.5 * np.log10((data["model"] / data["value"]).clip(lower=0.01))
+
+
+def residual_rms(detections: pd.DataFrame) -> dict[str, float]:
+    """In magnitudes, for each band or quantity."""
+    return {
+        str(band): float(value) ** 0.5
+        for band, value in (residual_magnitudes(detections) ** 2).groupby(detections["band"]).mean().items()
+    }
+
+
+def misfit(data: pd.DataFrame, age: Array, wavelength: Array) -> float:
+    """The error in ln flux, on the scale of the optical plateau's, that must join the noise to explain the residuals.
+
+    Each stretch of each band counts once, and a single point for at most three sigma.
+    """
+    seen = detected(data)
+    miss, noise = (
+        residual_magnitudes(data[seen]).to_numpy() * np.log(10) / 2.5,
+        (data["error"] / data["value"]).to_numpy()[seen],
+    )
+    trials = np.linspace(0, 2, 401)
+    chi_square = np.minimum(miss**2 / (noise**2 + np.outer(trials, relative_error(age, wavelength)[seen]) ** 2), 9)
+    weights = 1 / crowding(age[seen], data["band"].to_numpy(str)[seen])
+    return float(trials[min(np.sum(chi_square @ weights > weights.sum()), trials.size - 1)])

@@ -1,0 +1,166 @@
+"""Nested sampling with UltraNest (Buchner 2021): the one module that imports it.
+
+By default UltraNest starts from a mixture that is already close to the posterior and samples likelihood times prior
+over that mixture, which has the same evidence and posterior (Petrosyan & Handley 2022). A run that fails its checks is
+repeated with more effort, and last of all from the prior with a slice sampler.
+"""
+
+import logging
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+from threadpoolctl import threadpool_limits
+from ultranest import ReactiveNestedSampler
+from ultranest.mlfriends import RobustEllipsoidRegion, SimpleRegion
+from ultranest.popstepsampler import PopulationSimpleSliceSampler, generate_mixture_random_direction
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.inference.priors import Prior
+from sngrid.inference.proposal import build_proposal, log_ratio
+from sngrid.inference.target import Target, Values, effective_size, resample
+from sngrid.schema import Array
+
+logging.getLogger("ultranest").addHandler(logging.NullHandler())
+
+METHODS = ("fast", "plain")
+EFFORTS = (1, 3)
+EVIDENCE_TOLERANCE = 1.0  # between the temperings and UltraNest
+MOST_CALLS = 20_000_000
+_GLOBAL_RANDOM_STATE = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Equally weighted draws of every parameter, the fixed ones too. `method` is the one that gave them."""
+
+    samples: dict[str, Array]
+    log_likelihood: Array
+    log_evidence: float
+    log_evidence_error: float
+    ess: float
+    calls: int
+    method: str
+    converged: bool
+
+
+class _Run(NamedTuple):
+    probits: Array
+    weights: Array
+    log_evidence: float
+    error: float
+    finished: bool
+
+
+@contextmanager
+def _seeded(rng: np.random.Generator) -> Iterator[None]:
+    """UltraNest draws from numpy's global state, so threads take turns, and the caller's state is put back."""
+    with _GLOBAL_RANDOM_STATE, warnings.catch_warnings(action="ignore"):
+        before = np.random.get_state()  # noqa: NPY002
+        np.random.seed(rng.integers(2**32))  # noqa: NPY002
+        try:
+            yield
+        finally:
+            np.random.set_state(before)  # noqa: NPY002
+
+
+def _nest(
+    log_likelihood: Callable[[Array], Array],
+    transform: Callable[[Array], Array],
+    size: int,
+    rng: np.random.Generator,
+    stepsampler: Any = None,
+    **options: Any,
+) -> _Run:
+    with _seeded(rng):
+        sampler = ReactiveNestedSampler(
+            [f"u{index}" for index in range(size)],
+            lambda cube: log_likelihood(transform(cube)),
+            vectorized=True,
+            num_bootstraps=5,
+            ndraw_min=2000,
+            ndraw_max=8000,
+        )
+        sampler.stepsampler = stepsampler
+        result = sampler.run(show_status=False, viz_callback=False, max_num_improvement_loops=0, **options)
+    points, live = result["weighted_samples"], options["min_num_live_points"]
+    # UltraNest's own error rests on five bootstraps; the usual estimate from the information is the floor.
+    error = max(result["logzerr"], np.sqrt(max(result["H"], 1) / live))
+    return _Run(
+        transform(points["upoints"]), points["weights"], result["logz"], error, result["ncall"] < options["max_ncalls"]
+    )
+
+
+def _from_mixture(target: Target, ess: int, effort: int, rng: np.random.Generator) -> _Run:
+    mixture, _, tempered_evidence = build_proposal(target, effort, rng)
+    run = _nest(
+        lambda probits: log_ratio(target, mixture, probits),
+        lambda cube: mixture.transform(cube[:, 0], ndtri(cube[:, 1:])),
+        len(target.free) + 1,
+        rng,
+        min_num_live_points=ess * (1 + effort) // 4,
+        frac_remain=0.25,
+        update_interval_volume_fraction=0.05,
+        region_class=SimpleRegion,
+        max_ncalls=200 * ess * effort**2,
+    )
+    return run._replace(finished=abs(run.log_evidence - tempered_evidence) < EVIDENCE_TOLERANCE)
+
+
+def _from_prior(target: Target, ess: int, most_calls: int, rng: np.random.Generator) -> _Run:
+    size = len(target.free)
+    slices = PopulationSimpleSliceSampler(400, 4 * size, generate_mixture_random_direction) if size > 2 else None
+    return _nest(
+        target,
+        ndtri,
+        size,
+        rng,
+        slices,
+        min_num_live_points=max(ess // 2, 100),
+        update_interval_volume_fraction=0.4,
+        region_class=RobustEllipsoidRegion,
+        max_ncalls=most_calls,
+    )
+
+
+def sample(
+    log_likelihood: Callable[[Values], Array],
+    priors: Mapping[str, Prior],
+    seed: int,
+    *,
+    ess: int = 1000,
+    method: str = "fast",
+    most_calls: int = MOST_CALLS,
+) -> Posterior:
+    """The posterior and evidence of a vectorised likelihood, to an effective sample size of `ess` or more."""
+    target, rng = Target(log_likelihood, priors), np.random.default_rng(seed)
+    if method not in METHODS:
+        raise unknown_name("sampling method", method, METHODS)
+    if not target.free:
+        raise InputError("Every parameter is fixed, so there is nothing to fit.")
+    if not 200 <= ess <= 100_000:
+        raise InputError(f"The effective sample size must be from 200 to 100,000, not {ess}.")
+    with threadpool_limits(1):
+        for effort in EFFORTS if method == "fast" else ():
+            run = _from_mixture(target, ess, effort, rng)
+            if run.finished and effective_size(run.weights) >= ess:
+                break
+        else:
+            run, method = _from_prior(target, ess, most_calls, rng), "plain"
+        probits = run.probits[resample(run.weights, 2 * ess, rng)]
+        size = effective_size(run.weights)
+        return Posterior(
+            target.values(probits),
+            target(probits),
+            run.log_evidence,
+            run.error,
+            size,
+            target.calls,
+            method,
+            run.finished,
+        )

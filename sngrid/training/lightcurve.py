@@ -1,0 +1,63 @@
+"""A light-curve grid's way to an entry: read, train, calibrate, assess."""
+
+from dataclasses import asdict
+from typing import Any
+
+import keras
+import numpy as np
+import xarray as xr
+from rich.console import Console
+from rich.progress import Progress
+
+from sngrid.emulators.loading import build_emulator
+from sngrid.errors import unknown_name
+from sngrid.schema import Array
+from sngrid.training.aligned import train_aligned
+from sngrid.training.assessment import calibrations, held_out_misses, summarise
+from sngrid.training.card import card_files
+from sngrid.training.examples import read_examples
+from sngrid.training.optimiser import Schedule
+from sngrid.training.paper import train_paper
+
+TRAINERS = {"aligned": train_aligned, "paper": train_paper}
+BATCH = 256
+
+
+def train_lightcurve(
+    grid: xr.Dataset, *, seed: int, progress: bool, architecture: str = "aligned", steps: int | None = None
+) -> tuple[dict[str, Any], dict[str, Array], dict[str, bytes]]:
+    """An entry's metadata, state and card. By default there are two steps a model, from 2,000 to 20,000."""
+    if architecture not in TRAINERS:
+        raise unknown_name("architecture", architecture, TRAINERS)
+    keras.utils.set_random_seed(seed)
+    with Progress(console=Console(stderr=True), disable=not progress) as bars:
+        examples = read_examples(grid, seed)
+        steps = steps or int(np.clip(2 * len(examples.inputs), 2000, 20_000))
+        schedule = Schedule(
+            steps, BATCH, seed, examples.sets["training"], examples.sets["validation"], examples.jitter, bars
+        )
+        own, state, histories = TRAINERS[architecture](examples, schedule)
+
+    quantities = [*examples.curves, *["sed"] * bool(examples.sed_samples)]
+    axes = {name: examples.grid[name].values for name in ("time", "wavelength")[: 1 + ("sed" in quantities)]}
+    counts = {
+        "failed": len(grid.attrs.get("failed", ())),
+        "unusable": examples.unusable.size,
+        "unfinished": examples.unfinished,
+    }
+    metadata = {
+        "kind": "lightcurve",
+        "parameters": [asdict(parameter) for parameter in examples.parameters],
+        "axes": axes,
+        "quantities": quantities,
+        "models": {name: rows.size for name, rows in examples.sets.items()} | counts,
+        "unusable_rows": examples.unusable,
+    } | own
+    for name in quantities:
+        state[f"{name}_calibration"] = np.ones(
+            [len(axis) for axis in metadata["axes"].values()][: 1 + (name == "sed")], np.float32
+        )
+    state |= calibrations(build_emulator(metadata, state), examples)
+    misses = held_out_misses(build_emulator(metadata, state), examples, "test")
+    metadata["metrics"] = summarise(misses, examples.time)
+    return metadata, state, card_files(metadata, examples, misses, histories)

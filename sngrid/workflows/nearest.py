@@ -1,0 +1,25 @@
+"""The simulations in a grid that are most like a fitted light curve."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from sngrid.errors import InputError
+from sngrid.grids.opening import open_grid
+from sngrid.inference.predictive import LightCurveResult
+
+
+def nearest_models(result: LightCurveResult, count: int = 5, *, grid: Any = None, model: Any = None) -> xr.Dataset:
+    """The rows of a grid, by default the model's own, whose `latent_distance` from the posterior's mean is least."""
+    emulator = result.emulator(model)
+    dataset = grid if isinstance(grid, xr.Dataset) else open_grid(grid or emulator.metadata["grid"]["name"])
+    if missing := [p.name for p in emulator.parameters if p.name not in dataset.coords]:
+        raise InputError(f"The grid lacks the model's {', '.join(missing)}.")
+
+    def latent(columns: Any) -> np.ndarray:
+        return emulator.latent(emulator.inputs(np.column_stack([columns[p.name] for p in emulator.parameters])))
+
+    distance = np.linalg.norm(latent(dataset) - latent(result.samples).mean(0), axis=1)
+    rows = np.argsort(distance)[:count]
+    return dataset.isel(model=rows).assign_coords(latent_distance=("model", distance[rows]))
