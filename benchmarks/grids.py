@@ -8,7 +8,6 @@ import gzip
 import itertools
 import os
 import shutil
-import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor

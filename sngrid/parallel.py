@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 Batch = list[tuple[str, Any]]
 TASKS_PER_THREAD = 3
 """Enough in flight to hide the round trip to the driver, and few enough that its memory stays flat."""
+LOCAL_SETTINGS = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+}
+"""dask's default has glibc hand back every large array at once, and getting it again doubles the time of numpy code."""
 
 
 class Outcome(NamedTuple):
@@ -204,6 +209,7 @@ def _attempt_on_worker(task: _Task, wrapped: _Opaque) -> list[Outcome]:
 @contextmanager
 def _connect(workers: int | None, client: Client | str | None) -> Iterator[Client]:
     """The user's client, left open, or one of ours."""
+    from dask import config
     from dask.system import CPU_COUNT
     from distributed import Client, LocalCluster
 
@@ -219,6 +225,7 @@ def _connect(workers: int | None, client: Client | str | None) -> Iterator[Clien
     else:
         local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
         with (
+            config.set(LOCAL_SETTINGS),
             _main_script_hidden(),
             LocalCluster(n_workers=workers or CPU_COUNT, threads_per_worker=1, **local) as cluster,
             Client(cluster, set_as_default=False) as connected,

@@ -53,3 +53,14 @@ def publish(model: Model, folder: Annotated[str, typer.Argument(help="The regist
     from sngrid.registry import publish_model
 
     print(publish_model(model, folder))
+
+
+@app.command("import")
+def import_(
+    archive: Annotated[str, typer.Argument(help="TypeII_surrogate_Sarin+2025.zip, from Zenodo record 15575033.")],
+    name: Annotated[str, typer.Option(help="The name of the new model.")] = "stella-lightcurve",
+) -> None:
+    """Convert the weights published by Sarin et al. 2025 into a model of your own."""
+    from sngrid.training.published import import_model
+
+    print(import_model(archive, name=name))

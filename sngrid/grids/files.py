@@ -11,12 +11,12 @@ import zlib
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 from sngrid.errors import InputError
 from sngrid.storage import atomic_folder, hash_value
 
-LARGEST_FILE = 2**30
+LARGEST_FILE = 2**28
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, tarfile.TarError)
 
 
@@ -37,19 +37,18 @@ class File(NamedTuple):
         return self.name.rsplit(".", 1 + self.name.lower().endswith(".gz"))[0]
 
     def read(self) -> bytes:
+        """The content, unpacked if it is gzipped."""
+        root, size = Path(self.root), self.stamp[0]
         try:
-            root = Path(self.root)
             with (root / self.name).open("rb") if root.is_dir() else _zip(root, _stamp(root)).open(self.name) as file:
-                content = _limited(file)
-            return _limited(gzip.open(io.BytesIO(content))) if self.name.lower().endswith(".gz") else content
+                content = file.read(min(size, LARGEST_FILE + 1))
+            if self.name.lower().endswith(".gz"):
+                content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(LARGEST_FILE + 1)
         except (*DAMAGE, RuntimeError) as error:
             raise InputError(f"it cannot be read: {error}") from None
-
-
-def _limited(file: IO[bytes] | gzip.GzipFile) -> bytes:
-    if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
-        raise InputError(f"it is larger than {LARGEST_FILE >> 20} MB")
-    return content
+        if len(content) > LARGEST_FILE:
+            raise InputError(f"it is larger than the limit of {LARGEST_FILE >> 20} MB")
+        return content
 
 
 def _stamp(path: Path) -> tuple[int, int]:
