@@ -96,12 +96,7 @@ def read_bands(table: Table, objects: Collection[str]) -> tuple[Array, list[Band
         table.words(table.find("telescope")),
         table.words(table.find("system"), _stated_system(table)),
     ]
-    combined = np.zeros(len(table.frame), np.int64)
-    for codes, words in parts:
-        combined = combined * len(words) + codes if len(words) > 1 else combined
-    codes, distinct = pd.factorize(combined)
-    places = np.unravel_index(distinct, [len(words) for _, words in parts])
-    rows = [[words[n] for (_, words), n in zip(parts, place, strict=True)] for place in zip(*places, strict=True)]
+    codes, rows = _combinations(parts)
     if column and split_name(column)[0] == "fid":
         rows = [[{"1": "g", "2": "r", "3": "i"}.get(row[0], row[0]), row[1], "ztf", *row[3:]] for row in rows]
     hint = _implied_instrument({row[0] for row in rows}, objects)
@@ -109,6 +104,18 @@ def read_bands(table: Table, objects: Collection[str]) -> tuple[Array, list[Band
         _band(name, stated, f"{camera} {site}".strip() or hint, system) for name, stated, camera, site, system in rows
     ]
     return codes, _apply_options(table, distinct_names(bands))
+
+
+def _combinations(parts: list[tuple[Array, list[str]]]) -> tuple[Array, list[list[str]]]:
+    """The distinct rows of several columns of words, and each row's code into them."""
+    codes, rows = parts[0][0], [[word] for word in parts[0][1]]
+    for more, words in parts[1:]:
+        if len(words) == 1:
+            rows = [row + words for row in rows]
+        else:
+            codes, pairs = pd.factorize(codes.astype(np.int64, copy=False) * len(words) + more)
+            rows = [[*rows[pair // len(words)], words[pair % len(words)]] for pair in pairs]
+    return codes, rows
 
 
 def _stated_instrument(table: Table) -> str:

@@ -16,7 +16,6 @@ from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.schema import Array
 
 PER_MAGNITUDE = 0.4 * np.log(10)
-_MISSING_FLUX = (-99, -999, -9999, -99999)
 _LIMIT_WORDS = r"(upper[ _-]?)?lim(its?)?\b|non[ _-]?det|ul$|upper$|[<>]$"
 
 
@@ -36,7 +35,8 @@ class Brightness:
 def read_brightness(table: Table, codes: Array, bands: list[Band]) -> Brightness:
     """From a row's flux if it has one in a known unit, else from its magnitude, else from its limiting magnitude."""
     offsets = [load_filter(band.curve).vega_offset if band.curve and band.system == "vega" else 0 for band in bands]
-    zero = (10 ** (0.4 * (AB_ZERO_POINT - np.array(offsets))))[codes]
+    zeros = 10 ** (0.4 * (AB_ZERO_POINT - np.array(offsets)))
+    zero = zeros.take(codes) if np.ptp(zeros) else zeros[0]
     flagged, depth = _limit_flags(table)
     mag, flux = table.find("mag"), table.find("flux")
     if not (mag or flux or depth):
@@ -108,20 +108,33 @@ def _split_cell(cell: str) -> tuple[str, float, bool]:
 def _from_magnitudes(table: Table, column: str, zero: Array, flagged: Array) -> Brightness:
     error_column = _error_column(table, "mag_err", column) if column == table.find("mag") else None
     mag, error, marked = _cells(table, column, error_column)
-    if ((mag < -5) & (mag > -30)).sum() > max((mag > 0).sum(), 0) and not table.find("flux"):
+    valid = (mag > 0) & (mag < 50)
+    if not valid.all() and ((mag < -10) & (mag > -30)).sum() > valid.sum() and not table.find("flux"):
         raise table.error("these look like absolute magnitudes. A fit needs apparent ones.", column)
-    if error_column:
-        unit = table.unit(error_column, "mag_err")
-        factor = 1.0 if re.fullmatch(r"(?i)|(ab|vega)? ?(mag\w*)?(\(ab\))?", unit) else unit_factor(unit, "mag")
-        usual = (error > 0) & (error < 90) & (error != 9.99) & ~flagged
-        if factor is None or (
-            not unit and 2 * (usual & (error >= 1)).sum() > usual.sum() and not (error[usual] % 1).any()
-        ):
-            remedy = "Give --unit mag_err=cmag for hundredths of a magnitude, mmag for thousandths, or mag."
-            raise table.error(f"the errors' unit is unclear. {remedy}", error_column)
-        error = np.where(error >= 99, -1, error * factor)
-    flux = zero * np.exp(-PER_MAGNITUDE * np.where((mag > 0) & (mag < 50), mag, np.nan))
-    return Brightness(flux, np.where(error > 9, -1, error) * PER_MAGNITUDE * flux, flagged | marked)
+    factor = _error_scale(table, error_column, error, flagged) if error_column else 1.0
+    flux = mag * -PER_MAGNITUDE  # and in place from here, which halves the time of a long table
+    flux[~valid] = np.nan
+    np.exp(flux, out=flux)
+    flux *= zero
+    flux_error = error * (factor * PER_MAGNITUDE)
+    flux_error[error >= min(99, 9 / factor)] = -1
+    flux_error *= flux
+    return Brightness(flux, flux_error, flagged | marked)
+
+
+def _error_scale(table: Table, column: str, error: Array, flagged: Array) -> float:
+    """Magnitudes per unit. Errors in whole numbers are hundredths or thousandths, as journals print them."""
+    unit = table.unit(column, "mag_err")
+    factor = 1.0 if re.fullmatch(r"(?i)|(ab|vega)? ?(mag\w*)?(\(ab\))?", unit) else unit_factor(unit, "mag")
+    whole = (
+        not unit
+        and not ((error > 0) & (error < 1)).any()
+        and ((error >= 1) & (error < 90) & ~flagged & (error % 1 == 0)).any()
+    )
+    if factor is None or whole:
+        remedy = "Give --unit mag_err=cmag for hundredths of a magnitude, mmag for thousandths, or mag."
+        raise table.error(f"the errors' unit is unclear. {remedy}", column)
+    return factor
 
 
 def _from_fluxes(
@@ -148,15 +161,16 @@ def _from_fluxes(
             f"{f'unknown unit {unit!r}' if unit else 'the flux has no unit or zero point'}. {remedy}", column
         )
     flux, error, marked = _cells(table, column, error_column)
-    flux = np.where(
-        np.isin(flux, _MISSING_FLUX) & ~(error > 0) | (flux <= -999) & np.isin(flux, _MISSING_FLUX), np.nan, flux
-    )
-    flux[(flux == error) & np.isin(flux, (0, 99, 999))] = np.nan
-    error_scale = _unit_scale(table, table.unit(error_column, "flux_err"), codes, bands) if error_column else None
+    error_unit = table.unit(error_column, "flux_err") if error_column else ""
+    error_scale = _unit_scale(table, error_unit, codes, bands) if error_unit not in ("", unit) else None
     measured = (flux <= 0) & (error > 0)  # flagged as undetected, but a measurement and not a limit
-    return Brightness(
+    found = Brightness(
         flux * scale, error * (scale if error_scale is None else error_scale), (flagged | marked) & ~measured
     )
+    found.flux[
+        np.isin(flux, (-999, -9999, -99999)) | (np.isin(flux, (-99, 0, 99, 999)) & ((flux == error) | (error < 0)))
+    ] = np.nan
+    return found
 
 
 def _unit_scale(table: Table, unit: str, codes: Array, bands: list[Band]) -> Array | float | None:

@@ -15,7 +15,7 @@ import pandas as pd
 
 from sngrid.errors import InputError
 from sngrid.observations.containers import is_fits, parse_table
-from sngrid.observations.files import File
+from sngrid.observations.files import Content, File
 from sngrid.observations.options import Options
 from sngrid.observations.spectral_images import parse_image
 from sngrid.observations.spectrum import Spectrum, to_spectrum
@@ -125,7 +125,7 @@ class Spectra:
         return frame
 
 
-def parse_any(content: bytes, file: File) -> Table:
+def parse_any(content: Content, file: File) -> Table:
     """As `parse_table`, and FITS images too."""
     return (parse_image(content, str(file)) if is_fits(content) else None) or parse_table(content, file)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.files import MAX_FILE_BYTES, File, check_size
+from sngrid.observations.files import MAX_FILE_BYTES, Content, File, check_size
 from sngrid.observations.snana import join_snana, parse_snana
 from sngrid.observations.table import Table
 from sngrid.observations.text import parse_text
@@ -37,36 +37,36 @@ _ASTROPY_FORMATS = {
 }
 
 
-def is_json(content: bytes) -> bool:
+def is_json(content: Content) -> bool:
     return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])', content[:1000]))
 
 
-def is_fits(content: bytes) -> bool:
-    return content.startswith(b"SIMPLE  =") and b"\n" not in content[:2880]
+def is_fits(content: Content) -> bool:
+    return content[:9] == b"SIMPLE  =" and b"\n" not in content[:2880]
 
 
-def parse_json(content: bytes, source: str) -> Any:
+def parse_json(content: Content, source: str) -> Any:
     check_size(source, len(content), MAX_JSON_BYTES)
-    brackets = np.frombuffer(content.translate(None, bytes(set(range(256)) - set(b"[]{}"))), np.uint8)
+    brackets = np.frombuffer(bytes(content).translate(None, bytes(set(range(256)) - set(b"[]{}"))), np.uint8)
     if (
         np.cumsum(np.where(np.isin(brackets, tuple(b"[{")), np.int8(1), np.int8(-1)), dtype=np.int32).max()
         > MAX_JSON_DEPTH
     ):
         raise InputError(f"{source} is nested past the limit of {MAX_JSON_DEPTH} levels.")
     try:
-        return json.loads(content)
+        return json.loads(bytes(content))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not valid JSON: {error}.") from None
 
 
-def parse_table(content: bytes, file: File) -> Table:
+def parse_table(content: Content, file: File) -> Table:
     """The container is told from the contents, whatever the file is called."""
     source, head = str(file), content[:20_000]
     if is_json(content):
         return from_records(parse_json(content, source), source)
-    if content.startswith(b"PAR1"):
+    if head.startswith(b"PAR1"):
         return _parse_parquet(content, source)
-    if content.startswith(b"PK\x03\x04"):
+    if head.startswith(b"PK\x03\x04"):
         raise InputError(f"{source} is an archive within an archive, or a damaged one. Unpack it first.")
     if is_fits(content):
         table = _parse_with_astropy(content, source, "fits")
@@ -89,7 +89,7 @@ def _snana_pair(table: Table, file: File) -> Table:
     return join_snana(table, other) if is_head else join_snana(other, table)
 
 
-def _parse_with_astropy(content: bytes, source: str, name: str) -> Table:
+def _parse_with_astropy(content: Content, source: str, name: str) -> Table:
     from astropy.io import fits
     from astropy.table import Table as AstropyTable
 
@@ -97,7 +97,7 @@ def _parse_with_astropy(content: bytes, source: str, name: str) -> Table:
         with warnings.catch_warnings(action="ignore"):
             if name.startswith("ascii"):
                 return from_astropy(
-                    AstropyTable.read(content.decode("utf-8-sig", "replace").splitlines(), format=name), source
+                    AstropyTable.read(str(content, "utf-8-sig", "replace").splitlines(), format=name), source
                 )
             settings = {"use_names_over_ids": True} if name == "votable" else {"unit_parse_strict": "silent"}
             table = from_astropy(AstropyTable.read(io.BytesIO(content), format=name, **settings), source)
@@ -164,14 +164,14 @@ def from_records(document: Any, source: str) -> Table:
             name | _identifiers_as_text(point) for point in (points if nested else [item]) if isinstance(point, dict)
         ]
         unused += sum(len(item.get(key) or ()) for key in ("forcedphot", "forced_photometry", "fp_hists"))
-    lengths = {len(value) if isinstance(value, list) else -1 for value in rows[0].values()} if len(rows) == 1 else {-1}
-    frame = pd.DataFrame(rows[0] if len(lengths) == 1 and -1 not in lengths else rows)
-    nested_cells = [
-        name
-        for name in frame.select_dtypes(object, "string")
-        if frame[name].map(np.ndim).any() or frame[name].map(type).eq(dict).any()
+    if len(rows) == 1 and all(isinstance(value, list | dict) for value in rows[0].values()):
+        frame = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in rows[0].items()}).infer_objects()
+    else:
+        frame = pd.DataFrame(rows)
+    deeper = [
+        name for name, cells in frame.items() if cells.dtype == object and cells.map(type).isin([list, dict]).any()
     ]
-    table = from_pandas(frame.drop(columns=nested_cells), source)
+    table = from_pandas(frame.drop(columns=deeper), source)
     table.count("forced photometry inside an alert", unused)
     return table
 
@@ -181,7 +181,7 @@ def _identifiers_as_text(point: dict[str, Any]) -> dict[str, Any]:
     return point | {key: str(point[key]) for key in ("diaObjectId", "visit") if point.get(key) is not None}
 
 
-def _parse_parquet(content: bytes, source: str) -> Table:
+def _parse_parquet(content: Content, source: str) -> Table:
     import pyarrow as pa
     from pyarrow import parquet
 

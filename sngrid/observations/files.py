@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import io
+import mmap
 import os
 import zipfile
 import zlib
@@ -12,6 +13,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from sngrid.errors import InputError
+
+Content = bytes | mmap.mmap
 
 MAX_FILE_BYTES = 4 * 2**30
 MAX_ARCHIVE_BYTES = 32 * 2**30
@@ -30,23 +33,27 @@ class File:
     def __str__(self) -> str:
         return str(self.archive / self.path if self.archive else self.path)
 
-    def read(self) -> bytes:
+    def read(self) -> Content:
         """The contents, unpacked if they are gzipped."""
         try:
-            if self.archive:
-                content = _open_archive(self.archive).read(self.path.as_posix())
-            else:
-                check_size(str(self), self.path.stat().st_size, MAX_FILE_BYTES)
-                if not (self.path.is_file() or self.path.is_fifo()):
-                    raise InputError(f"{self} is not a file.")
-                content = self.path.read_bytes()
-            if content.startswith(b"\x1f\x8b"):
+            content = _open_archive(self.archive).read(self.path.as_posix()) if self.archive else _map(self.path)
+            if content[:2] == b"\x1f\x8b":
                 limit = _unpacked_limit(len(content))
                 content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limit + 1)
                 check_size(f"{self}, unpacked,", len(content), limit)
         except (OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{self} cannot be read: {getattr(error, 'strerror', None) or error}.") from None
         return content
+
+
+def _map(path: Path) -> Content:
+    """A large file is mapped, not copied into memory."""
+    size = path.stat().st_size
+    check_size(str(path), size, MAX_FILE_BYTES)
+    if not (path.is_file() or path.is_fifo()):
+        raise InputError(f"{path} is not a file.")
+    with path.open("rb") as stream:
+        return stream.read() if size < 2**24 else mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def check_size(what: str, size: int, limit: int) -> None:

@@ -19,7 +19,7 @@ from sngrid.observations.objects import add_stated_facts
 from sngrid.observations.options import Options
 from sngrid.observations.spectrum import to_spectrum
 from sngrid.observations.table import Table, to_text
-from sngrid.observations.times import read_times, time_in_name
+from sngrid.observations.times import observation_times, read_times, time_in_name
 from sngrid.observations.vocabulary import object_in_path, object_key
 from sngrid.schema import Array
 
@@ -35,6 +35,11 @@ _PER_SPECTRUM = (
     "flux_scale",
 )
 _MJD_OF_2000 = 51544
+
+
+def lists_files(table: Table) -> bool:
+    columns = filter(None, (table.find("file"), table.find("fits_file")))
+    return any(table.matches(name, r".*[^\d.e+-]").any() for name in columns) and not table.find("wavelength")
 
 
 def listed_spectra(table: Table, file: File | None) -> Spectra:
@@ -70,14 +75,7 @@ def listed_spectra(table: Table, file: File | None) -> Spectra:
 
 
 def _times(table: Table) -> Array:
-    """A row with no Julian date may still have a calendar date."""
-    column = table.find("time")
-    mjd = read_times(table, column) if column else table.numbers(None)
-    lacking = np.isnan(mjd)
-    if lacking.any() and (dates := table.named("obsdate", "dateobs", "date")):
-        mjd = mjd.copy()
-        mjd[lacking] = read_times(replace(table, frame=table.frame[lacking]), dates[0])
-    return mjd
+    return observation_times(table) if table.find("time") else table.numbers(None)
 
 
 def _wiserep_names(table: Table) -> Table:

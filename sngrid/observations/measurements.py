@@ -11,7 +11,7 @@ import pandas as pd
 from sngrid.errors import unknown_name
 from sngrid.observations.objects import add_stated_facts
 from sngrid.observations.table import Table
-from sngrid.observations.times import EARLIEST, read_times
+from sngrid.observations.times import EARLIEST, observation_times
 from sngrid.observations.units import unit_factor
 from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.schema import QUANTITIES, Array
@@ -42,7 +42,7 @@ def measurements_table(table: Table) -> pd.DataFrame:
     table = (headerless_luminosities(table) or table).chosen_object()
     codes, names = table.names()
     add_stated_facts(table, codes, names)
-    shared = {"object": np.array(names, object)[codes], "mjd": read_times(table, table.need("time"), relative=True)}
+    shared = {"object": np.array(names, object)[codes], "mjd": observation_times(table, relative=True)}
     parts = []
     for quantity, rows, column, error_column in _columns(table):
         value, error = _in_cgs(table, quantity, rows, column, error_column)
@@ -51,13 +51,8 @@ def measurements_table(table: Table) -> pd.DataFrame:
         raise table.nothing_usable()
     frame = pd.concat(parts).sort_values(["object", "mjd", "quantity", "value"])
     unusable = {"no time": frame.mjd.isna(), "no value": ~(frame.value > 0), "no object name": frame.object == ""}
-    keep = np.ones(len(frame), bool)
-    for reason, bad in (unusable | {"repeated row": frame.duplicated()}).items():
-        table.count(reason, keep & bad.to_numpy())
-        keep &= ~bad.to_numpy()
-    frame = frame[keep].reset_index(drop=True)
-    if frame.empty:
-        raise table.nothing_usable()
+    unusable["repeated row"] = frame.duplicated()
+    frame = frame[table.kept({reason: rows.to_numpy() for reason, rows in unusable.items()})].reset_index(drop=True)
     if lacking := (~(frame.error > 0)).sum():
         frame["error"] = frame.error.where(frame.error > 0, MISSING_ERROR * frame.value)
         table.notes.append(f"{lacking} measurements have no error and were given {MISSING_ERROR:.0%}.")
@@ -108,4 +103,5 @@ def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column:
     low, high = PLAUSIBLE[quantity]
     if None in factors.values() or not low < np.nanmedian(value * scale) < high:
         raise table.error(f"the {quantity} is not in {target} or a known unit. Give --unit {quantity}=UNIT.", column)
-    return value * scale, error * scale
+    own_unit = table.unit(error_column) if error_column else ""
+    return value * scale, error * ((own_unit and unit_factor(own_unit, target)) or scale)

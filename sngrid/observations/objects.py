@@ -64,8 +64,8 @@ def add_stated_facts(table: Table, codes: Array, names: list[str]) -> None:
     if facts := _facts(table, ("redshift", "mw_ebv", "explosion_time_first", "explosion_time_last")):
         frame = pd.DataFrame(facts).groupby(codes).first()
         found |= {name: stated | row for name, row in _records(frame.set_axis([names[n] for n in frame.index])).items()}
-    known = {name: table.objects.get(name, {}) | found.get(name, {}) for name in names if name}
-    table.objects = {name: facts for name, facts in known.items() if facts}
+    known = ((name, table.objects.get(name, {}) | found.get(name, {})) for name in names if found or table.objects)
+    table.objects = {name: facts for name, facts in known if name and facts}
 
 
 def _records(frame: pd.DataFrame) -> dict[str, dict[str, float]]:

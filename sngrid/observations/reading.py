@@ -139,7 +139,9 @@ def _listings(path: Path, names: list[str]) -> list[str]:
     tables = [name for name in names if name.lower().endswith((".csv", ".tsv"))]
     named = [name for name in tables if re.search(r"(?i)(^|/)(wiserep_spectra[^/]*|spectra\.\w+)$", name)]
     few = (file_within(path, name) for name in tables if len(tables) < 5)
-    return named or [name for name, file in zip(tables, few, strict=False) if parse_any(file.read(), file).find("file")]
+    return named or [
+        name for name, file in zip(tables, few, strict=False) if listings.lists_files(parse_any(file.read(), file))
+    ]
 
 
 def _read_file(file: File, options: Options) -> pd.DataFrame | Spectra:
@@ -169,8 +171,7 @@ def _interpret(table: Table, options: Options, file: File | None = None) -> pd.D
         table = in_plain_terms(table)
     kind = options.kind or _kind(table)
     if kind == "spectra":
-        lists_files = (table.find("file") or table.find("fits_file")) and not table.find("wavelength")
-        return listings.listed_spectra(table, file) if lists_files else listings.tabled_spectra(table)
+        return listings.listed_spectra(table, file) if listings.lists_files(table) else listings.tabled_spectra(table)
     return {"photometry": photometry_table, "measurements": measurements_table, "objects": objects_table}[kind](table)
 
 
@@ -180,7 +181,7 @@ def _kind(table: Table) -> str:
 
     if has("band") and has("mag", "flux", "limiting_mag"):
         return "photometry"
-    if has("wavelength") or (has("file", "fits_file") and not has("mag", "flux")):
+    if has("wavelength") or (listings.lists_files(table) and not has("mag", "flux")):
         return "spectra"
     wide_with_l_band = "L" in table.frame and pd.to_numeric(table.frame["L"], errors="coerce").median() < 30
     if has("quantity") or headerless_luminosities(table) or (has("time") and has(*PLAUSIBLE) and not wide_with_l_band):

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from sngrid.observations.files import Content
 from sngrid.observations.table import Table
 from sngrid.observations.text import parse_text, statements
 
 
-def parse_snana(content: bytes, source: str) -> Table:
-    text = content.decode("utf-8-sig", "replace")
+def parse_snana(content: Content, source: str) -> Table:
+    text = str(content, "utf-8-sig", "replace")
     rows = re.findall(r"^\s*(?:VARLIST|OBS):(.*)", text, re.M)
     table = parse_text("\n".join(" ".join(row.split()) for row in rows).encode(), source)
     meta = statements(text.partition("VARLIST:")[0])

@@ -12,12 +12,13 @@ import pandas as pd
 
 from sngrid.errors import InputError
 from sngrid.observations.containers import reduced_keys
+from sngrid.observations.files import Content
 from sngrid.observations.table import Table
 from sngrid.observations.units import unit_factor
 from sngrid.schema import Array
 
 
-def parse_image(content: bytes, source: str) -> Table | None:
+def parse_image(content: Content, source: str) -> Table | None:
     """The first image of a FITS file as a table; None if the file has a table instead."""
     from astropy.io import fits
 

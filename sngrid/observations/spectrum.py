@@ -13,7 +13,7 @@ from sngrid.observations.objects import add_stated_facts
 from sngrid.observations.table import Table, to_flag, to_number, to_text
 from sngrid.observations.times import stated_time
 from sngrid.observations.units import PER_FREQUENCY, PER_WAVELENGTH, unit_factor
-from sngrid.observations.vocabulary import split_name
+from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
 from sngrid.physics.filters import MICROJANSKY
 from sngrid.schema import Array
@@ -57,9 +57,9 @@ class Spectrum:
 
 def unnamed_columns(table: Table) -> bool:
     """Whether a table is all numbers, under no names that say what they are."""
-    first = table.frame.iloc[:20, :2].apply(pd.to_numeric, errors="coerce")
+    first = [[to_number(to_text(cell)) for cell in cells] for _, cells in table.frame.iloc[:20, :2].items()]
     named = any(map(table.find, ("time", "object", "band", "mag", "redshift")))
-    return first.shape[1] == 2 and bool(first.notna().any().all()) and not named
+    return len(first) == 2 and all(set(cells) != {None} for cells in first) and not named
 
 
 def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
@@ -75,8 +75,13 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
     wavelength = _wavelength(table, column, said("wavelength_unit"))
     flux = table.numbers(flux_column)
     error = _error(table, flux)
-    scale = _per_angstrom(table, flux_column, listed.get("flux_unit", ""), wavelength) * (
+    scale = _per_angstrom(table, flux_column, "flux", listed.get("flux_unit", ""), wavelength) * (
         to_number(said("flux_scale") or "1") or 1
+    )
+    error_column = table.find("flux_err")
+    own_unit = error_column and table.unit(error_column, "flux_err") not in ("", table.unit(flux_column, "flux"))
+    error = error * (
+        _per_angstrom(table, error_column, "flux_err", "", wavelength) if error_column and own_unit else scale
     )
     keep = _usable(table, wavelength, flux)
     codes, names = table.names()
@@ -90,7 +95,7 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
         listed["mjd"] if "mjd" in listed else stated_time(table),
         wavelength[keep],
         (flux * scale)[keep],
-        np.where(error > 0, error * scale, np.nan)[keep],
+        np.where(error > 0, error, np.nan)[keep],
         frame,
         dereddened,
         "vacuum" if said("medium").lower().startswith("vac") else "air",
@@ -143,8 +148,13 @@ def _error(table: Table, flux: Array) -> Array:
         if column := table.find(role):
             values = table.numbers(column)
             return np.where(values > 0, values, np.nan) ** power
-    if table.frame.columns.tolist()[2:] == ["col3"]:
-        third = table.numbers("col3")
+    names = table.frame.columns.tolist()
+    if (
+        len(names) == 3
+        and (names[2] == "col3" or not table.named(*ROLES["wavelength"]))
+        and names[:2] == [table.find("wavelength"), table.find("flux")]
+    ):
+        third = table.numbers(names[2])
         third = np.where(third > 0, third, np.nan)
         if np.isfinite(third * flux).any() and (level := np.nanmedian(np.abs(flux))):
             for power in (1, 0.5):  # some pipelines write the variance, which in CGS is smaller by many powers of ten
@@ -154,12 +164,12 @@ def _error(table: Table, flux: Array) -> Array:
     return table.numbers(None)
 
 
-def _per_angstrom(table: Table, column: str, stated: str, wavelength: Array) -> Array | float:
+def _per_angstrom(table: Table, column: str, role: str, stated: str, wavelength: Array) -> Array | float:
     header = re.split(
         "[,;]", f"{table.meta.get('bunit', '')},{table.text(table.find('flux_unit'), table.stated('flux_unit'))[0]}"
     )
     fluxes = (unit for unit in header if unit_factor(unit, PER_WAVELENGTH) or unit_factor(unit, PER_FREQUENCY))
-    unit = table.unit(column, "flux") or stated or next(fluxes, "")  # a header's other units are the raw frame's
+    unit = table.unit(column, role) or stated or next(fluxes, "")  # a header's other units are the raw frame's
     if re.fullmatch(_NO_UNIT, unit):
         if split_name(column)[0] != "fnu":
             return 1.0
@@ -193,7 +203,9 @@ def _state(table: Table, column: str, frame: str, deredshifted: str, dereddened:
     if frame and not re.match("(?i)rest|obs|helio|bary|topo|geo", frame) and table.find("frame"):
         raise table.error(f"the frame is 'observer' or 'rest', not {frame!r}.")
     remarks = "\n".join(
-        line for line in table.comments.splitlines() if not re.search(r"(?i)\b(not?|false)\b|[:=]\s*[f0]", line)
+        line
+        for line in re.split(r"[\n,;]| but ", table.comments)
+        if not re.search(r"(?i)\b(not?|false)\b|[:=]\s*[f0]", line)
     )
     rest = frame.lower().startswith("rest") or to_flag(deredshifted) or "rest" in column.lower()
     rest = rest or (
@@ -203,7 +215,7 @@ def _state(table: Table, column: str, frame: str, deredshifted: str, dereddened:
             r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave", remarks
         )
     )
-    corrected = to_flag(dereddened) is not False and not re.match("(?i)no|un", dereddened)
+    corrected = to_flag(dereddened) is not False and re.match("(?i)no|un", dereddened) is None
     corrected = corrected or (
         not dereddened
         and bool(

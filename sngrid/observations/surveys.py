@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sngrid.observations.table import Table
-from sngrid.observations.times import read_times
+from sngrid.observations.times import observation_times
 from sngrid.physics.filters import AB_ZERO_POINT
 from sngrid.schema import Array
 
@@ -28,7 +28,7 @@ def _cut(table: Table, reason: str, rows: Array) -> Table:
     return table.without(rows, reason) if table.options.cuts else table
 
 
-def _outside(table: Table, ranges: dict[str, tuple[float, float]]) -> Array:
+def _outside(table: Table, ranges: Mapping[str, tuple[float, float]]) -> Array:
     return np.any(
         [(_numbers(table, key) < low) | (_numbers(table, key) > high) for key, (low, high) in ranges.items()], 0
     )
@@ -38,7 +38,7 @@ def _plain(table: Table, instrument: str, band: str | None, **columns: Any) -> T
     kept = {role: table.frame[name] for role in ("object", "redshift", "mw_ebv") if (name := table.find(role))}
     band = band or table.need("band")
     kept |= {
-        "mjd": read_times(table, table.need("time")),
+        "mjd": observation_times(table),
         "fid" if band.lower() == "fid" else "band": table.frame[band],
     }
     table.meta["instrument"] = instrument
@@ -90,7 +90,7 @@ def _ztf_forced(table: Table) -> Table:
 
 def _baseline(table: Table, flux: Array, error: Array) -> Array:
     """For each reference image, the median flux long before and after the peak, where it differs from zero."""
-    points = pd.DataFrame({"mjd": read_times(table, table.need("time")), "flux": flux, "object": table.names()[0]})
+    points = pd.DataFrame({"mjd": observation_times(table), "flux": flux, "object": table.names()[0]})
     points["reference"] = table.text(table.need("band")) + " field " + table.text(_column(table, "field"))
     baseline = np.zeros(len(flux))
     for _, one in points[error > 0].dropna().sort_values("mjd").groupby("object"):
@@ -109,6 +109,7 @@ def _baseline(table: Table, flux: Array, error: Array) -> Array:
 
 def _atlas_forced(table: Table) -> Table:
     """With the cuts of the service's FAQ. The magnitudes, whose sign is that of the flux, are not used."""
+    limits: dict[str, tuple[float, float]]
     limits = {"dujy": (0, 10000), "err": (0, 0), "x": (100, 10460), "y": (100, 10460), "maj": (1.6, 5)}
     limits |= {"min": (1.6, 5), "apfit": (-1, -0.1), "mag5sig": (17, np.inf), "sky": (17, np.inf)}
     table = _cut(table, "ATLAS's cuts on image quality", _outside(table, limits))

@@ -11,13 +11,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.observations.options import Options
 from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, designation_in, object_in_path, object_key, split_name
 from sngrid.schema import Array
 
-MISSING = ("", "nan", "null", "none", "n/a", "#n/a", "na", "<na>", "-", "--", "---", "—", "–", "...", "…", "indef")
+MISSING = (
+    "",
+    "nan",
+    "null",
+    "none",
+    "n/a",
+    "#n/a",
+    "na",
+    "<na>",
+    "-",
+    "--",
+    "---",
+    "—",
+    "–",
+    "...",
+    "…",
+    "indef",
+    "nat",
+)
 _TRUE = {"true", "t", "yes", "y", "1", "1.0", "x", "<", ">", "ul", "limit", "upper", "upperlimit", "nondetection"}
 _FALSE = {"false", "f", "no", "n", "0", "0.0", "=", "detection", "det"}
 
@@ -103,10 +122,10 @@ class Table:
     def numbers(self, column: str | None) -> Array:
         """A column as floats, with NaN for empty and infinite cells, and throughout if there is no such column."""
         if column is None:
-            return np.full(len(self.frame), np.nan)
+            return np.broadcast_to(np.nan, len(self.frame))
         cells = self.frame[column]
         if pd.api.types.is_numeric_dtype(cells):
-            values = cells.to_numpy(float, na_value=np.nan)
+            values = cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
         else:
             codes, words = self.words(column)
             parsed = [to_number(word) for word in words]
@@ -121,11 +140,9 @@ class Table:
         """A column as codes into its distinct texts, so that each is interpreted once however long the table is."""
         if column is None:
             return np.zeros(len(self.frame), np.int8), [to_text(default)]
-        cells = self.frame[column]
-        categorical = isinstance(cells.dtype, pd.CategoricalDtype)
-        codes, values = (cells.cat.codes.to_numpy(), cells.cat.categories) if categorical else pd.factorize(cells)
-        words = [to_text(value) or to_text(default) for value in values.tolist()] + [to_text(default)]
-        return np.where(codes < 0, np.int32(len(words) - 1), codes), words
+        codes, values = _factorize(self.frame[column])
+        fallback = to_text(default)
+        return codes, [to_text(value) or fallback for value in values] or [fallback]
 
     def text(self, column: str | None, default: Any = "") -> Array:
         codes, words = self.words(column, default)
@@ -138,6 +155,8 @@ class Table:
 
     def flags(self, column: str | None) -> Array:
         """A column of yes and no, where empty is no."""
+        if column is None or self.frame[column].dtype == bool:
+            return self.frame[column].to_numpy() if column else np.zeros(len(self.frame), bool)
         codes, words = self.words(column)
         flags = [to_flag(word) for word in words]
         if None in flags:
@@ -149,20 +168,15 @@ class Table:
         column = self.find("object")
         codes, words = self.words(column)
         named = set(words) - {""}
-        if (
-            column
-            and split_name(column)[0] in ("id", "name")
-            and len(named) == len(codes) > 1
-            and not self.find("file")
-        ):
-            named, words = set(), [""] * len(words)  # they label rows, not objects
+        if column and split_name(column)[0] == "id" and len(named) == len(codes) > 1 and not self.find("file"):
+            named = set()  # they label rows, not objects
         if len(named) < 2:
             stated = next(filter(None, (to_text(self.meta.get(key)) for key in ROLES["object"][:-1])), "")
             stated = designation_in(stated) or stated
             words = [to_text(next(iter(named), stated or self.options.object or object_in_path(self.source)))]
             return np.zeros(len(codes), np.int8), words
-        names, order = np.unique(np.array(words, object), return_inverse=True)
-        return order.astype(np.int32)[codes], names.tolist()
+        names = sorted(dict.fromkeys(words))
+        return codes if names == words else pd.Index(names).get_indexer(words).take(codes), names
 
     def chosen_object(self) -> Table:
         """The rows of the object that the options ask for, if they do."""
@@ -177,8 +191,18 @@ class Table:
         return self.without(~wanted[codes], "another object")
 
     def count(self, reason: str, rows: Any) -> None:
-        if number := int(np.sum(rows)):
+        if number := int(np.count_nonzero(rows) if np.ndim(rows) else rows):
             self.left_out[reason] += number
+
+    def kept(self, problems: Mapping[str, Array]) -> Array:
+        """The rows that have none of the problems. The others are counted, each under its first."""
+        keep = np.ones(len(next(iter(problems.values()))), bool)
+        for reason, rows in problems.items():
+            self.count(reason, keep & rows)
+            keep &= ~rows
+        if not keep.any():
+            raise self.nothing_usable()
+        return keep
 
     def without(self, rows: Array, reason: str) -> Table:
         self.count(reason, rows)
@@ -209,8 +233,19 @@ class SharedDict(dict[str, Any]):
         return self
 
 
+def _factorize(cells: pd.Series) -> tuple[Array, list[Any]]:
+    """As `pandas.factorize` with a code for missing cells, but quicker on text."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        encoded = pa.chunked_array(pa.array(cells)).dictionary_encode("encode").combine_chunks()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return codes, values.tolist()
+
+
 def to_text(value: Any) -> str:
     """A cell as text, empty if it is missing."""
+    if isinstance(value, str) and len(value) > 5 and value.isalnum() and value.isascii():
+        return value
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = (value.decode(errors="replace") if isinstance(value, bytes) else str(value)).strip().strip("\0")

@@ -9,24 +9,32 @@ import warnings
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.files import File
+from sngrid.observations.files import Content, File
 from sngrid.observations.table import MISSING, Table, to_text
 from sngrid.observations.vocabulary import ROLES, split_name
 
 MAX_COLUMNS = 2000
-_HEAD_LINES = 2000
-"""The header must lie within this many lines."""
+_HEAD_LINES, _HEAD_BYTES = 2000, 2**22
+"""The header must lie within these."""
 
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?][,;\t])|%|@|//|```|sep=.$|\\[a-z])")
 _RULE = re.compile(r"[\s#|+:,;]*[-=_]{3}[-=_\s|+:,;]*")
+_REMARK_AMONG_ROWS = re.compile(
+    rb"[\r\n](?:[ \t]*(?:#(?!N/A|[A-Z/0]+[!?][,;\t])|```|\\[a-z])[^\r\n]*|[-=]{3}[-= |+]*(?![^\r\n]))|\\\\"
+)
 _VALUE = re.compile(r"[<>]?[-+−]?(\d[\d.,]*|\.\d+)([ed][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*", re.I)
 _UNIT = re.compile(r"[(\[].*[)\]]|d|days?|mag|ab|å|aa|angstroms?|[nuµ]m|[munµ]?jy|mpc|k|cm|km/s|erg.*|m_?sun", re.I)
-_STATEMENT = re.compile(r"^[#%\s\"]*(?:@(\w+)\s|([A-Za-z][\w ()-]{0,30}?)\s*[:=,;\t])[\s,;'\"]*([^\n]*)", re.M)
-_LABELS = {*ROLES["object"], *ROLES["band"], *ROLES["file"]} - {"fid"}
+_STATEMENT = re.compile(
+    r"^[#%\s\"]*(?:@(\w+)\s|([A-Za-z][\w ()-]{0,30}?)\s*(?:[:=\t]|[,;](?! [A-Za-z])))[\s,;'\"]*([^\n]*)", re.M
+)
+_LABELS = {*ROLES["object"], *ROLES["file"]}
+_USUAL_NAMES = {name for names in ROLES.values() for name in names if len(name) > 1}
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 
 
@@ -38,9 +46,11 @@ def read_text_table(path: str | Path) -> pd.DataFrame:
     return frame
 
 
-def parse_text(content: bytes, source: str) -> Table:
+def parse_text(content: Content, source: str) -> Table:
     """Find the separator and the header among the first lines, and leave the rows to pandas."""
-    stream = io.TextIOWrapper(io.BytesIO(content[: 2**22]), "utf-8-sig", "replace")
+    if np.frombuffer(content, np.uint8).max(initial=0) > 127:
+        content = str(content, "utf-8-sig", "replace").encode()
+    stream = io.TextIOWrapper(io.BytesIO(content[:_HEAD_BYTES]), "utf-8", "replace")
     lines = [line.rstrip("\n") for line in islice(stream, _HEAD_LINES)]
     filled = [n for n, line in enumerate(lines) if line.strip(' \t,;"') and not _is_remark(line)]
     if not filled:
@@ -53,9 +63,8 @@ def parse_text(content: bytes, source: str) -> Table:
         raise InputError(f"{source}: the rows do not form a table: {str(error).strip()}.") from None
 
 
-def _parse(content: bytes, source: str, lines: list[str], filled: list[int]) -> Table:
-    sample = [lines[n] for n in filled[-40:]]
-    separator, width = _separator(sample)
+def _parse(content: Content, source: str, lines: list[str], filled: list[int]) -> Table:
+    separator, width = _separator([lines[n] for n in filled[-20:]])
     if width > MAX_COLUMNS:
         raise InputError(f"{source} has more than the limit of {MAX_COLUMNS:,} columns.")
     header, start = _find_header(lines, filled, separator, width)
@@ -67,20 +76,22 @@ def _parse(content: bytes, source: str, lines: list[str], filled: list[int]) -> 
         units = {name: unit.strip("()[]") for name, unit in zip(names, below, strict=False) if aligned}
         start = next((n for n in filled if n > start), len(lines))
     rows = [lines[n] for n in filled if n >= start]
-    widths = {len(_split(row, separator)) for row in (rows if separator == " " else rows[:1] + rows[-40:])}
     comments = "\n".join(line for n, line in enumerate(lines[:start]) if n != header)
     table = Table(pd.DataFrame(columns=names), source, meta=statements(comments), units=units, comments=comments)
     if not rows:
         return table
-    spans = None
-    if separator == " " and header is not None and widths != {len(names)}:
-        spans = _aligned_spans(lines[header : start + 1], rows, len(names))
-        table.ragged = spans is None and min(widths) < len(names)
+    sample, spans = rows[:: len(rows) // 20 + 1], None
+    if separator == " " and header is not None:
+        by_width = {len(_split(row, separator)): row for row in rows}
+        sample += by_width.values()
+        if set(by_width) != {len(names)}:
+            spans = _aligned_spans(lines[header : start + 1], rows, len(names))
+            table.ragged = spans is None and min(by_width) < len(names)
     body = _body(content, start)
     if spans:
-        table.frame = pd.read_fwf(body, colspecs=spans, names=names, dtype=str, encoding_errors="replace")
+        table.frame = pd.read_fwf(body, colspecs=spans, names=names, dtype=str)
     else:
-        table.frame = _read_rows(body, names, max(widths), separator, _decimal(sample, separator))
+        table.frame = _read_rows(body, names, separator, sample)
     return _tidy(table, names, separator)
 
 
@@ -114,7 +125,9 @@ def _separator(sample: list[str]) -> tuple[str, int]:
         widths = [len(row) for row in rows if len(row) > 1]
         if 2 * len(widths) >= len(rows) and not (padded and len({len(line.split()) for line in sample}) == 1):
             return separator, Counter(widths).most_common(1)[0][0]
-    return " ", Counter(len(_split(line, " ")) for line in reversed(sample)).most_common(1)[0][0]
+    sample = [line for line in sample if any(map(_VALUE.fullmatch, line.split()[:2]))][-9:] or sample
+    widths = [len(_split(line, " ")) for line in sample]
+    return " ", max(widths, key=lambda width: (widths.count(width), width))
 
 
 def _find_header(lines: list[str], filled: list[int], separator: str, width: int) -> tuple[int | None, int]:
@@ -154,10 +167,9 @@ def _is_row(cells: list[str], values: int) -> bool:
     )
 
 
-def _known(names: list[str]) -> int:
-    """How many of these are usual names of columns, and not of units."""
-    keys = {split_name(name)[0] for name in names if len(name) < 60}
-    return sum(any(key in aliases for aliases in ROLES.values()) for key in keys if len(key) > 1)
+def _known(cells: list[str]) -> int:
+    """How many of these are usual names of columns."""
+    return len(_USUAL_NAMES & {split_name(cell)[0] for cell in cells if len(cell) < 60 and not _VALUE.fullmatch(cell)})
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -186,45 +198,46 @@ def _aligned_spans(heading: list[str], rows: list[str], count: int) -> list[tupl
     return list(zip([0, *starts[1:]], [*starts[1:], 10**6], strict=True)) if len(starts) == count else None
 
 
-def _decimal(sample: list[str], separator: str) -> str:
+def _decimal(cells: list[str], separator: str) -> str:
     """A comma, if some number shows that it cannot be setting off thousands."""
-    cells = [cell for line in sample if "," in line and separator != "," for cell in _split(line, separator)]
-    commas = [cell for cell in cells if re.fullmatch(r"(?i)-?\d+,\d+(e[-+]?\d+)?", cell)]
+    commas = [cell for cell in cells if separator != "," and re.fullmatch(r"(?i)-?\d+,\d+(e[-+]?\d+)?", cell)]
     certain = any(not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
     return "," if certain and not any(re.fullmatch(r"-?\d*\.\d+", cell) for cell in cells) else "."
 
 
-def _body(content: bytes, start: int) -> io.BytesIO:
-    """The rows, with remarks among them blanked."""
-    offset = sum(map(len, content[: 2**22].splitlines(keepends=True)[:start]))
+def _body(content: Content, start: int) -> Any:
+    """The rows, with remarks among them blanked, and the ends of LaTeX rows."""
+    offset = sum(map(len, content[:_HEAD_BYTES].splitlines(keepends=True)[:start]))
     if any(content.find(mark, offset) >= 0 for mark in (b"#", b"`", b"\\")) or b"---" in content[-2000:]:
-        remark = rb"(?<![^\r\n])(?:[ \t]*(?:#(?!N/A|[A-Z/0]+[!?][,;\t])|```|\\[a-z])[^\r\n]*|[-=]{3}[-= |+]*(?![^\r\n]))|\\\\"
-        return io.BytesIO(re.sub(remark, b"", content[offset:]))
-    body = io.BytesIO(content)
+        return io.BytesIO(_REMARK_AMONG_ROWS.sub(b"", b"\n" + content[offset:]))
+    body = io.BytesIO(content) if isinstance(content, bytes) else content
     body.seek(offset)
     return body
 
 
-def _read_rows(body: io.BytesIO, names: list[str], width: int, separator: str, decimal: str) -> pd.DataFrame:
+def _read_rows(body: Any, names: list[str], separator: str, sample: list[str]) -> pd.DataFrame:
+    """Each setting that slows pandas is made only where the sample of rows shows a need for it."""
+    cells = [_split(row, separator) for row in sample]
+    numbered = {name for row in cells for name, cell in zip(names, row, strict=False) if _VALUE.fullmatch(cell)}
+    types = {name: "str" for name in numbered if split_name(name)[0] in _LABELS}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         return pd.read_csv(
             body,
             sep=r"\s+" if separator == " " else separator,
             comment="#" if separator == " " else None,
-            names=names + [f"col{n + 1}" for n in range(len(names), width)],
-            dtype={name: "category" for name in names if split_name(name)[0] in _LABELS},
-            decimal=decimal,
-            skipinitialspace=True,
+            names=names + [f"col{n + 1}" for n in range(len(names), max(map(len, cells)))],
+            dtype=types or None,
+            decimal=_decimal([cell for row in cells for cell in row], separator),
+            skipinitialspace=any(f"{separator} " in row or row[0] == " " for row in sample),
             keep_default_na=False,
             na_values=_NULLS,
-            encoding_errors="replace",
         )
 
 
 def _tidy(table: Table, names: list[str], separator: str) -> Table:
     """Without empty rows, repeats of the header, a row of totals, and columns that a trailing separator made."""
     frame = table.frame
-    extra = frame.iloc[:, len(names) :].notna().any(axis=1).to_numpy()
+    extra = frame.iloc[:, len(names) :].notna().to_numpy().any(axis=1) if frame.shape[1] > len(names) else np.zeros(1)
     if extra.any() and not (separator == " " and re.search(r"(?i)note|comment|remark|source|ref|tel|inst", names[-1])):
         raise table.error(
             f"there are more cells than the {len(names)} columns. Quote those that hold a separator.", None, extra

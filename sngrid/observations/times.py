@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -17,8 +18,29 @@ EARLIEST, LATEST = 9000, 100_000
 """The MJDs, in 1883 and 2132, outside which a number is not taken for a date."""
 
 _MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
+_CLOCK = r"(\d\d?):(\d\d)(?::(\d\d\.?\d*))?Z?$"
 _REMEDY = "Say what the times are with --time-format: JD-2450000, say, or MJD-58000.3 for days since that date."
-_RELATIVE = ("phase", "ph", "days", "day", "timesinceexplosion", "dayssinceexplosion")
+
+
+def observation_times(table: Table, relative: bool = False) -> Array:
+    """Each row's MJD. Calendar dates, with any time of day, serve where there is no Julian date or only a phase."""
+    column = table.need("time")
+    dates = table.named("dateobs", "obsdate", "date", "utdate", "dateut")
+    if not dates or "time" in table.options.columns or "jd" in (table.options.time_format or "").lower():
+        return read_times(table, column, relative)
+    clocks = [
+        name for name in table.named("time", "ut", "utc", "timeobs", "uttime") if table.matches(name, _CLOCK).any()
+    ]
+    days = pd.to_numeric(table.frame[column], errors="coerce")
+    julian = column not in (*dates, *clocks) and ("jd" in column.lower() or not days.max() < EARLIEST)
+    mjd = np.array(read_times(table, column) if julian else table.numbers(None))
+    if (lacking := np.isnan(mjd)).any():
+        rest = replace(table, frame=table.frame[lacking])
+        mjd[lacking] = read_times(rest, dates[0])
+        if clocks:
+            parts = pd.Series(rest.text(clocks[0])).str.extract(f"^{_CLOCK}").astype(float).fillna(0).to_numpy()
+            mjd[lacking] = np.floor(mjd[lacking]) + parts @ [1 / 24, 1 / 1440, 1 / 86400]
+    return mjd
 
 
 def read_times(table: Table, column: str, relative: bool = False) -> Array:
@@ -29,16 +51,18 @@ def read_times(table: Table, column: str, relative: bool = False) -> Array:
     if not pd.api.types.is_numeric_dtype(cells):
         codes, words = table.words(column)
         dates = sum(to_number(word) is None for word in words)
-        if "jd" not in column.lower() and 2 * dates >= len(words) - 1 and dates:
+        if "jd" not in column.lower() and dates and 2 * dates >= sum(map(bool, words)):
             return _calendar(table, column, codes, words)
     values = table.numbers(column)
-    values = np.where(np.isin(values, (-99, -999, -9999, -777)), np.nan, values)
-    key = split_name(column)[0]
+    key, low = split_name(column)[0], np.fmin.reduce(values, initial=np.inf)
+    if low < 0:
+        values = np.where(np.isin(values, (-99, -999, -9999, -777)), np.nan, values)
+        low = np.fmin.reduce(values, initial=np.inf)
     if (offset := _stated_offset(table, column)) is not None:
         return np.where(values > 2.4e6, values - JD_OF_MJD_ZERO, values + offset)
-    if np.isnan(values).all():
+    if low == np.inf:
         return values
-    low, high = np.nanmin(values), np.nanmax(values)
+    high = np.fmax.reduce(values)
     if low > 1.8e7 and high < 2.2e7:
         return _calendar(table, column, *table.words(column))
     if relative and high < EARLIEST and not re.match("[hb]?jd|julian", key):
@@ -50,7 +74,7 @@ def read_times(table: Table, column: str, relative: bool = False) -> Array:
     if low < EARLIEST < high:
         mjd = np.where(np.isin(values, (0, -1, 99)), np.nan, mjd)
     outside = (mjd < (40_000 if truncated and high < 2.4e6 else EARLIEST)) | (mjd > LATEST)
-    if outside.any() or key in _RELATIVE:
+    if outside.any():
         raise table.error(f"is not an MJD, a JD or a date. {_REMEDY}", column, outside)
     return mjd
 
@@ -63,7 +87,7 @@ def _stated_offset(table: Table, column: str) -> float | None:
         if not match:
             raise table.error(f"--time-format {given!r} is none of MJD, JD, JD-N, MJD-N, day-first and month-first.")
         return float(match[2] or 0) - (0 if match[1] else JD_OF_MJD_ZERO)
-    label = f"{column} {table.unit(column, 'time')} {table.descriptions.get(column, '')}"
+    label = f"{column}; {table.unit(column, 'time')}; {table.descriptions.get(column, '')}"
     match = re.search(r"(?<![\d.])(24\d{5}|[45]\d{4}|6\d000)(\.\d+)?(?!\d)", re.sub(r"(?<=\d)[, ](?=\d{3})", "", label))
     if not match or not re.search("(?i)jd|julian", label):
         return None

@@ -1,0 +1,32 @@
+import pytest
+
+from sngrid import InputError
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "10 1e42 2.3026e41\n",
+        "10 42 0.1\n",
+        "# ph\tLobs\terr\tL+BB\terr\t\n\n10\t5e41\t1e40\t1e42\t2.3026e41\n",
+        "phase,log(L),err\n10,42,0.1\n",
+        "days,Lbol (1e41 erg/s),Lbol_err\n10,10,2.3026\n",
+        "mjd,quantity,value,error\n10,luminosity,1e42,2.3026e41\n",
+    ],
+)
+def test_bolometric_tables_end_in_erg_per_second(parsed, text):
+    table = parsed(text)
+    assert (table.mjd[0], table.value[0], table.error[0]) == pytest.approx((10, 1e42, 2.3026e41), rel=1e-4)
+    assert table.attrs["relative_time"]
+
+
+def test_several_quantities_are_converted_to_the_grids_units(parsed):
+    table = parsed("JD,L,T,R (Rsun),velocity (m/s)\n2458000.5,1e42,6000,1e4,5e6\n")
+    expected = {"luminosity": 1e42, "radius": 6.957e14, "temperature": 6000, "velocity": 5000}
+    assert dict(zip(table.quantity, table.value, strict=True)) == pytest.approx(expected)
+    assert (table.mjd[0], table.attrs["relative_time"]) == (58000, False)
+
+
+def test_values_in_an_unstated_unit_are_an_error(parsed):
+    with pytest.raises(InputError, match="--unit velocity="):
+        parsed("mjd,velocity\n58000,5e8\n")

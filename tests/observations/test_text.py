@@ -1,0 +1,72 @@
+import gzip
+
+import pandas as pd
+import pytest
+
+from sngrid import InputError
+from sngrid.observations.text import read_text_table
+
+CLEAN = "mjd,band,mag,mag_err\n58000.5,r,18.25,0.05\n58001.5,g,19.5,0.1\n"
+HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)
+SAVED_AS = {
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "windows": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "latin-1 remark": ("# Ångström\n" + CLEAN).encode("latin-1"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "title": "Photometry of 2 nights\n\n" + CLEAN,
+    "title of as many words": "Table 2 of paper\n" + CLEAN.replace(",", " "),
+    "export details": "Exported,2024-01-03,,\nRows,2,,\n" + CLEAN,
+    "commented header": "# a remark\n# " + CLEAN.replace(",", " "),
+    "commented csv header": "#" + CLEAN,
+    "remarks and gaps among rows": HEADER + FIRST + "\n# cloudy, 3 hours\n,,,\n" + SECOND,
+    "units row": HEADER + "(d),,(mag),(mag)\n" + FIRST + SECOND,
+    "words": CLEAN.replace(HEADER, "MJD,Filter,Magnitude (mag),Magnitude Error\n"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "two files joined": HEADER + FIRST + HEADER + SECOND,
+    "unsorted": HEADER + SECOND + FIRST,
+    "markdown": "|mjd|band|mag|err|\n|---|---|---|---|\n|58000.5|r|18.25|0.05|\n| 58001.5 | g | 19.5 | 0.1 |\n",
+    "latex": CLEAN.replace(",", " & ").replace("\n", " \\\\\n").replace("err \\\\\n", "err \\\\\n\\hline\n"),
+    "ruler": "mjd     site  band mag   err\n------- ----- ---- ----- ----\n"
+             "58000.5 La Pa r    18.25 0.05\n58001.5       g    19.5  0.1\n",
+    "remarks with spaces": "mjd band mag err note\n58000.5 r 18.25 0.05 thin cloud at dusk\n58001.5 g 19.5 0.1\n",
+    "signal to noise": "S/N,mjd,band,mag,err\n20,58000.5,r,18.25,0.05\n10,58001.5,g,19.5,0.1\n",
+    "row numbers": "id,mjd,band,mag,err\n1,58000.5,r,18.25,0.05\n2,58001.5,g,19.5,0.1\n",
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_a_table_reads_the_same_however_it_was_saved(parsed, way):
+    pd.testing.assert_frame_equal(parsed(SAVED_AS[way]), parsed(CLEAN))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "empty"),
+        (HEADER, "empty"),
+        (CLEAN.replace("19.5", "about 19"), "data row 2, column 'mag': 'about 19' is not a number"),
+        (HEADER + "#DIV/0!,r,18,0.1\n" + SECOND, "data row 1, column 'mjd'"),
+        (CLEAN.replace("19.5", "19,5"), "more cells than the 4 columns"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        ("mjd,band,mag,mag\n58000,r,18,19\n", "--column mag=mag or mag=mag.1"),
+        ("58000.5 18.2 0.1\n58001.5 18.3 0.1\n", "--column time=NAME"),
+        ("mjd B V R\n58000.5 15.1 15.2 15.3\n58001.5 15.4 15.5\n58002.25 15.25 15.2 15.3\n", "rows are short"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_its_cause(parsed, content, message):
+    with pytest.raises(InputError, match=message):
+        parsed(content)
+
+
+def test_unnamed_columns_can_be_given_roles(parsed, ab):
+    table = parsed("58000.5 18.2 0.1\n", columns={"time": "col1", "mag": "col2", "mag_err": "col3"}, bands="r")
+    assert (table.band[0], ab(table)) == ("r", pytest.approx([18.2]))
+
+
+def test_names_that_look_like_numbers_stay_text(saved):
+    frame = read_text_table(saved("name;zams_mass\n001;10,5\n1e2;12\n"))
+    assert frame.to_dict("list") == {"name": ["001", "1e2"], "zams_mass": [10.5, 12]}
