@@ -61,7 +61,7 @@ def time_tables(folder, most):
     path = folder / "survey.csv"
     for rows, shuffled in ((600, False), (most // 10, False), (most, False), (most, True)):
         write_survey(path, rows, shuffled)
-        repeats = 10 if rows < 1e4 else 1
+        repeats = 10 if rows < 1e4 else 3
         ours, theirs = seconds(lambda: read_photometry(path), repeats), seconds(lambda: pd.read_csv(path), repeats)
         report(f"{rows:,} rows of photometry{', shuffled' * shuffled}", ours, "pandas.read_csv", theirs)
         if rows < most:

@@ -79,6 +79,7 @@ def curve_for(band: str, instrument: str = "") -> str:
 
 def plain_name(band: str) -> str:
     """`Rc` and `Ic` are the bands `R` and `I`."""
+    band = re.sub(r"(?i)(?<=\w)[ _-]band$", "", band)
     return band[0] if re.fullmatch(r"[RI]_?[cC]|[UBV]_?[jJ]", band) else band
 
 

@@ -16,7 +16,7 @@ from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.schema import Array
 
 PER_MAGNITUDE = 0.4 * np.log(10)
-_LIMIT_WORDS = r"(upper[ _-]?)?lim(its?)?\b|non[ _-]?det|ul$|upper$|[<>]$"
+_LIMIT_WORDS = r"(upper[ _-]?)?lim(its?)?\b|non[ _-]?det|u?l$|upper$|[<>]$"
 
 
 @dataclass
@@ -64,6 +64,8 @@ def _limit_flags(table: Table) -> tuple[Array, str | None]:
     if flag and pd.api.types.is_numeric_dtype(table.frame[flag]) and table.frame[flag].max() > 5:
         flag, depth = None, depth or flag
     flagged = table.flags(flag)
+    for name in table.frame.select_dtypes(bool) if flag is None else ():
+        flagged = flagged | (table.flags(name) & bool(re.search("(?i)upper|limit|non_?det", name)))
     if detected := table.find("detected"):
         flagged = flagged | (~table.flags(detected) & table.matches(detected, "."))
     for status in table.named(*ROLES["status"]):
@@ -72,10 +74,10 @@ def _limit_flags(table: Table) -> tuple[Array, str | None]:
 
 
 def _error_column(table: Table, role: str, value: str) -> str | None:
-    """A bare `err` belongs to the magnitude or flux before it, where a table has both."""
+    """By name, or else by place. A bare `err` belongs to the magnitude or flux before it, where a table has both."""
     column = table.find(role)
     bare = column and role not in table.options.columns and split_name(column)[0] in ERROR_NAMES
-    return table.error_after(value) if bare and table.find("mag") and table.find("flux") else column
+    return table.error_after(value) if not column or (bare and table.find("mag") and table.find("flux")) else column
 
 
 def _cells(table: Table, column: str, error_column: str | None) -> tuple[Array, Array, Array]:
@@ -163,7 +165,9 @@ def _from_fluxes(
     flux, error, marked = _cells(table, column, error_column)
     error_unit = table.unit(error_column, "flux_err") if error_column else ""
     error_scale = _unit_scale(table, error_unit, codes, bands) if error_unit not in ("", unit) else None
-    measured = (flux <= 0) & (error > 0)  # flagged as undetected, but a measurement and not a limit
+    # A flux flagged as undetected is a measurement, and not a limit, if it is too near zero to be one.
+    near_zero = (flux < 2 * error) & (flux != error) & ~(table.numbers(table.find("limit_sigma")) > 0) & ~marked
+    measured = (error > 0) & ((flux <= 0) | near_zero)
     found = Brightness(
         flux * scale, error * (scale if error_scale is None else error_scale), (flagged | marked) & ~measured
     )

@@ -33,7 +33,7 @@ _ASTROPY_FORMATS = {
     rb"\A\W*%ECSV": "ascii.ecsv",
     rb"<VOTABLE": "votable",
     rb"Byte-by-byte Description": "ascii.cds",
-    rb"(?m)\A(?:\\.*\n|\s*\n)*\|.*\|\s*\n\|\s*(?:double|int|char|long|float|real)": "ascii.ipac",
+    rb"(?m)\A(?:\\.*\n|[ \r]*\n)*\|.*\|[ \r]*\n\|\s*(?:double|int|char|long|float|real)": "ascii.ipac",
 }
 
 

@@ -82,8 +82,7 @@ def _error_of(table: Table, column: str) -> str | None:
     key = re.escape(split_name(column)[0])
     keys = {name: split_name(name)[0] for name in table.frame.columns}
     named = [name for name in keys if re.fullmatch(rf"(e|d|err|sigma){key}|{key}(e|err|error|unc|sigma)", keys[name])]
-    after = [*keys, ""][list(keys).index(column) + 1]
-    return named[0] if named else after if keys.get(after, "").endswith(("err", "error")) else table.error_after(column)
+    return named[0] if named else table.error_after(column)
 
 
 def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column: str | None) -> tuple[Array, Array]:

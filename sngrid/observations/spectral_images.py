@@ -53,20 +53,21 @@ def _solution(table: Table, size: int) -> Array:
     """Linear or logarithmic, in the conventions of FITS and of IRAF."""
     meta = table.meta
     kind = str(meta.get("ctype1", "")).upper()
-    step = meta.get("cd11") or meta.get("cdelt1", 0) * meta.get("pc11", 1)
-    if "crval1" not in meta or not step or not re.fullmatch(r"|LINEAR|PIXEL|LAMBDA|WAVELENGTH|(A?WAVE?)(-LOG)?", kind):
+    cards = {key: value for key, value in meta.items() if not isinstance(value, str)}
+    start, step = cards.get("crval1"), cards.get("cd11") or cards.get("cdelt1", 0) * cards.get("pc11", 1)
+    if start is None or not step or not re.fullmatch(r"|LINEAR|PIXEL|LAMBDA|WAVELENGTH|(A?WAVE?)(-LOG)?", kind):
         raise table.error(
             f"no linear or logarithmic wavelength solution (CRVAL1, and CDELT1 or CD1_1; CTYPE1 is {kind!r})."
         )
-    offset = step * (np.arange(size) + 1 - meta.get("crpix1", 1))
+    offset = step * (np.arange(size) + 1 - cards.get("crpix1", 1))
     iraf_unit = re.search(r"units=(\w+)", str(meta.get("wat1001")))
     stated = [str(meta.get("cunit1", "")), iraf_unit[1] if iraf_unit else ""]  # a raw frame's `deg` often survives
     table.units["wavelength"] = next((unit for unit in stated if unit_factor(unit, "Angstrom")), "")
     if re.fullmatch("WAVE(-LOG)?", kind):
         meta.setdefault("medium", "vacuum")
     if kind.endswith("-LOG"):
-        return meta["crval1"] * np.exp(offset / meta["crval1"])
-    return 10 ** (meta["crval1"] + offset) if meta.get("dcflag") == 1 else meta["crval1"] + offset
+        return start * np.exp(offset / start)
+    return 10 ** (start + offset) if meta.get("dcflag") == 1 else start + offset
 
 
 def from_specutils(spectrum: Any) -> Table:

@@ -57,9 +57,12 @@ class Spectrum:
 
 def unnamed_columns(table: Table) -> bool:
     """Whether a table is all numbers, under no names that say what they are."""
-    first = [[to_number(to_text(cell)) for cell in cells] for _, cells in table.frame.iloc[:20, :2].items()]
-    named = any(map(table.find, ("time", "object", "band", "mag", "redshift")))
-    return len(first) == 2 and all(set(cells) != {None} for cells in first) and not named
+    first = [table.frame[name] for name in table.frame.columns[:2]]
+    numeric = [
+        cells.dtype.kind in "fi" or any(to_number(str(x)) is not None for x in cells.iloc[:20].dropna())
+        for cells in first
+    ]
+    return numeric == [True, True] and not any(map(table.find, ("time", "object", "band", "mag", "redshift")))
 
 
 def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
@@ -168,6 +171,8 @@ def _per_angstrom(table: Table, column: str, role: str, stated: str, wavelength:
     header = re.split(
         "[,;]", f"{table.meta.get('bunit', '')},{table.text(table.find('flux_unit'), table.stated('flux_unit'))[0]}"
     )
+    remarks = table.comments if table.comments.count("\n") < 20 else ""  # and not a copy of a FITS header
+    header += re.findall(r"(?<![\w.])(?:1e-?\d+ )?(?:[munµ]?Jy\b|erg\S+Hz)", remarks)
     fluxes = (unit for unit in header if unit_factor(unit, PER_WAVELENGTH) or unit_factor(unit, PER_FREQUENCY))
     unit = table.unit(column, role) or stated or next(fluxes, "")  # a header's other units are the raw frame's
     if re.fullmatch(_NO_UNIT, unit):

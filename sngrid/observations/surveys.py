@@ -35,7 +35,9 @@ def _outside(table: Table, ranges: Mapping[str, tuple[float, float]]) -> Array:
 
 
 def _plain(table: Table, instrument: str, band: str | None, **columns: Any) -> Table:
-    kept = {role: table.frame[name] for role in ("object", "redshift", "mw_ebv") if (name := table.find(role))}
+    codes, names = table.names()
+    kept = {role: table.frame[name] for role in ("redshift", "mw_ebv") if (name := table.find(role))}
+    kept["object"] = pd.Categorical.from_codes(codes, names)
     band = band or table.need("band")
     kept |= {
         "mjd": observation_times(table),
@@ -150,6 +152,14 @@ def _sousa(table: Table) -> Table:
     return _plain(table, "uvot", None, **{new: _numbers(table, old) for new, old in names.items()})
 
 
+def _name_server(table: Table) -> Table:
+    """The Transient Name Server's table, whose `Units` are nearly always a magnitude system."""
+    table = table.without(~table.matches(_column(table, "units"), "(ab|vega)mag"), "not a magnitude")
+    names = {"mag": "magflux", "mag_err": "err", "limiting_mag": "limmagflux"}
+    columns = {new: _numbers(table, old) for new, old in names.items()}
+    return _plain(table, "", None, magsys=table.text(_column(table, "units")), **columns)
+
+
 _FORMATS: dict[tuple[str, ...], Callable[[Table], Table]] = {
     ("forcediffimflux", "zpdiff"): _ztf_forced,
     ("magpsf", "fid"): _ztf_alerts,
@@ -163,6 +173,7 @@ _FORMATS: dict[tuple[str, ...], Callable[[Table], Table]] = {
     ("psfdiffflux",): _rubin,
     ("fluxcal", "fluxcalerr"): _snana,
     ("3sigmaglim", "rate"): _sousa,
+    ("magflux", "units"): _name_server,
 }
 
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.observations.options import Options
-from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, designation_in, object_in_path, object_key, split_name
+from sngrid.observations.vocabulary import ROLES, designation_in, object_in_path, object_key, split_name
 from sngrid.schema import Array
 
 MISSING = (
@@ -74,9 +74,9 @@ class Table:
         return InputError(f"{self.source}{place}: {message}")
 
     def named(self, *keys: str) -> list[str]:
-        """The columns with these reduced names, in the order of the names."""
+        """The columns with these reduced names, in the order of the names. `time` comes before `time (days)`."""
         columns: dict[str, list[str]] = {}
-        for column in self.frame.columns.tolist():
+        for column in sorted(self.frame.columns.tolist(), key=lambda name: bool(split_name(name)[1])):
             columns.setdefault(split_name(column)[0], []).append(column)
         return [column for key in keys for column in columns.get(key, ())]
 
@@ -90,15 +90,18 @@ class Table:
                 raise self.error(str(unknown_name("column", chosen, self.frame.columns)))
             return chosen
         found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
-        if role == "object":  # not a signal-to-noise ratio
-            found = [name for name in found if "/" not in name and not re.match(r"\d+\.\d*[1-9]$", self._first(name))]
+        if role == "object":
+            found = [name for name in found if not self._is_ratio(name)]
         if found and f"{found[0]}.1" in self.frame and role in ("time", "band", "mag", "flux", "redshift"):
             message = f"two columns have this name. Choose with --column {role}={found[0]} or {role}={found[0]}.1."
             raise self.error(message, found[0])
         return found[0] if found else None
 
-    def _first(self, column: str) -> str:
-        return to_text(self.frame[column].iloc[0]) if len(self.frame) else ""
+    def _is_ratio(self, column: str) -> bool:
+        """`SN` may be a signal-to-noise ratio."""
+        return split_name(column)[0] == "sn" and all(
+            to_number(to_text(x)) is not None for x in self.frame[column].iloc[:9]
+        )
 
     def need(self, role: str, otherwise: str = "") -> str:
         if column := self.find(role):
@@ -107,9 +110,9 @@ class Table:
         raise self.error(f"no {role} column among {columns[:400]}. Name it with --column {role}=NAME{otherwise}.")
 
     def error_after(self, column: str) -> str | None:
-        """The next column, if it is called `err` or the like, and so is this column's error."""
+        """The next column, if its name has `err` or the like in it, and so is this column's error."""
         after = [*self.frame.columns, ""][self.frame.columns.get_loc(column) + 1]
-        return after if re.sub(r"\d+$", "", split_name(after)[0]) in (*ERROR_NAMES, "magerr", "dmag", "emag") else None
+        return after if re.search(r"err|sig|unc|^e\d*$|^[de]mag\d*$", split_name(after)[0]) else None
 
     def stated(self, role: str) -> Any:
         """What the header says for a role, or None."""

@@ -19,7 +19,7 @@ from sngrid.observations.files import Content, File
 from sngrid.observations.table import MISSING, Table, to_text
 from sngrid.observations.vocabulary import ROLES, split_name
 
-MAX_COLUMNS = 2000
+MAX_COLUMNS, MAX_LINE = 2000, 100_000
 _HEAD_LINES, _HEAD_BYTES = 2000, 2**22
 """The header must lie within these."""
 
@@ -28,6 +28,7 @@ _RULE = re.compile(r"[\s#|+:,;]*[-=_]{3}[-=_\s|+:,;]*")
 _REMARK_AMONG_ROWS = re.compile(
     rb"[\r\n](?:[ \t]*(?:#(?!N/A|[A-Z/0]+[!?][,;\t])|```|\\[a-z])[^\r\n]*|[-=]{3}[-= |+]*(?![^\r\n]))|\\\\"
 )
+_SPACED_NAME = re.compile(rb"(?m)^(SN|AT) (\d{4}[A-Za-z]+)(?=[ \t]+[-\d])")
 _VALUE = re.compile(r"[<>]?[-+−]?(\d[\d.,]*|\.\d+)([ed][-+]?\d+)?|\d+[-/.]\d+[-/.]\d+.*", re.I)
 _UNIT = re.compile(r"[(\[].*[)\]]|d|days?|mag|ab|å|aa|angstroms?|[nuµ]m|[munµ]?jy|mpc|k|cm|km/s|erg.*|m_?sun", re.I)
 _STATEMENT = re.compile(
@@ -52,7 +53,9 @@ def parse_text(content: Content, source: str) -> Table:
         content = str(content, "utf-8-sig", "replace").encode()
     stream = io.TextIOWrapper(io.BytesIO(content[:_HEAD_BYTES]), "utf-8", "replace")
     lines = [line.rstrip("\n") for line in islice(stream, _HEAD_LINES)]
-    filled = [n for n, line in enumerate(lines) if line.strip(' \t,;"') and not _is_remark(line)]
+    if max(map(len, lines), default=0) > MAX_LINE:
+        raise InputError(f"{source} has a line past the limit of {MAX_LINE:,} characters.")
+    filled = [n for n, line in enumerate(lines) if line.lstrip()[:1].isdigit() or not _is_remark(line)]
     if not filled:
         raise InputError(f"{source}: the table is empty.")
     if lines[filled[0]].count("\0") > 1:
@@ -67,6 +70,8 @@ def _parse(content: Content, source: str, lines: list[str], filled: list[int]) -
     separator, width = _separator([lines[n] for n in filled[-20:]])
     if width > MAX_COLUMNS:
         raise InputError(f"{source} has more than the limit of {MAX_COLUMNS:,} columns.")
+    if separator == " " and _SPACED_NAME.search(content[:_HEAD_BYTES]) and not any(map(_RULE.fullmatch, lines)):
+        return parse_text(_SPACED_NAME.sub(rb"\1\2 ", content), source)
     header, start = _find_header(lines, filled, separator, width)
     names = [f"col{n + 1}" for n in range(width)] if header is None else _names(lines[header], separator)
     units = {}
@@ -103,7 +108,7 @@ def statements(comments: str) -> dict[str, str]:
 
 
 def _is_remark(line: str) -> bool:
-    return bool(_COMMENT.match(line) or _RULE.fullmatch(line))
+    return bool(not line.strip(' \t,;"') or _COMMENT.match(line) or _RULE.fullmatch(line))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -120,7 +125,7 @@ def _separator(sample: list[str]) -> tuple[str, int]:
         if not any(separator in line for line in sample[-2:]):
             continue
         rows = [_split(line, separator) for line in reversed(sample)]
-        padded = separator == "\t" and any(re.fullmatch(r"[-+\d.e]+ +[-+\d.e ]+", cell, re.I) for cell in rows[0])
+        padded = separator in "\t," and any(re.fullmatch(r"[-+\d.e]+ +[-+\d.e ]+", cell, re.I) for cell in rows[0])
         padded |= separator == "\t" and all("" in row for row in rows) and not any(c.isalpha() for c in rows[0][-1])
         widths = [len(row) for row in rows if len(row) > 1]
         if 2 * len(widths) >= len(rows) and not (padded and len({len(line.split()) for line in sample}) == 1):
@@ -151,7 +156,9 @@ def _find_header(lines: list[str], filled: list[int], separator: str, width: int
         if n in remarks:
             fits = size == width and not any(map(_VALUE.fullmatch, names)) and not re.search("[:=] ", lines[n])
         else:
-            fits = (size == width and 2 * len(names) > size and (n < end or known > 0)) or known > 1
+            fits = (size == width and 2 * len(names) > size and (n < end or known > 0)) or (
+                known > 1 and _has_axis(names)
+            )
         if fits and (n < filled[-1] or first is None):
             scores[n] = (min(known, 2), n not in remarks, len(set(names)), known, n if separator == " " else -n)
     if not scores:
@@ -164,6 +171,14 @@ def _is_row(cells: list[str], values: int) -> bool:
     """Not a title or a statement that happens to hold a number."""
     return not any(cell.endswith((":", "=")) for cell in cells[:2]) and (
         values > 1 or len(cells) < 3 or "." in "".join(cells)
+    )
+
+
+def _has_axis(names: list[str]) -> bool:
+    """Whether a line that is not as wide as the rows could still be their header."""
+    keys = {split_name(name)[0] for name in names}
+    return "=" not in names and any(
+        keys.intersection(ROLES[role]) for role in ("time", "wavelength", "redshift", "file")
     )
 
 

@@ -25,7 +25,7 @@ ROLES = {
         "ut utc dateutc observationdate timestamp epoch phase ph days day timesinceexplosion dayssinceexplosion",
         "band": "band flt passband bandpass filter filt filtername filtercode bandname filters fid",
         "curve": "filter",
-        "instrument": "instrument inst",
+        "instrument": "instrument instrumentname inst telinst",
         "telescope": "telescope tel survey observatory facility source origin",
         "system": "magsys zpsys system magsystem magnitudesystem photsys photsystem sys",
         "mag": " ".join(_MAG),
@@ -34,8 +34,8 @@ ROLES = {
         "flux_err": f"{_errors_of(*_FLUX, 'fluxcgs', 'f', 'ujy', 'mjy')} {_ERROR}",
         "flux_unit": "fluxunit fluxunits unit units specunits",
         "zero_point": "zp zeropoint zpt magzp zeropt",
-        "upper_limit": "upperlimit isupperlimit islimit isul ul uplim upperlim ulim nondet nondetection limitflag "
-        "lmag lmagnitude lflux limit lim",
+        "upper_limit": "upperlimit isupperlimit isupper islimit isul ul uplim upperlim ulim nondet "
+        "nondetection limitflag lmag lmagnitude lflux limit lim",
         "detected": "detected isdetection detection isdetected",
         "status": "type flag status tag note notes comment comments remarks",
         "limiting_mag": "limitingmag limitingmagnitude limmag maglim maglimit diffmaglim limitmag mag5sig",

@@ -9,6 +9,10 @@ def test_other_names_and_units_are_converted(parsed):
     assert facts == {"A": pytest.approx(expected, rel=1e-3), "B": {"mw_ebv": 0.02}}
 
 
+def test_a_name_typed_with_a_space_is_one_cell(parsed):
+    assert parsed("name z\nSN 2020a 0.01\n").attrs["objects"] == {"SN2020a": {"redshift": 0.01}}
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

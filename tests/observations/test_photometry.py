@@ -11,6 +11,7 @@ from sngrid.observations.reading import read_photometry
     ("columns", "cells", "options"),
     [
         ("mag,mag_err", "18.9,0.054287", {}),
+        ("mag,1-sigma uncertainty", "18.9,0.054287", {}),
         ("mag,mag_err (mmag)", "18.9,54.287", {}),
         ("mag,err", "18.9,5.4287", {"units": {"mag_err": "cmag"}}),
         ("mag", "18.900 ± 0.054287", {}),
@@ -82,6 +83,18 @@ def test_negative_fluxes_are_measurements_and_sentinels_are_not(parsed):
     table = parsed("mjd,band,flux_ujy,err\n58000,r,-3,5\n58001,r,-999,-999\n58002,r,99,5\n58003,r,-3,\n")
     assert (table.flux_ujy.tolist(), table.upper_limit.any()) == ([-3, 99], False)
     assert sum(table.attrs["left_out"].values()) == 2
+
+
+def test_a_flagged_flux_too_near_zero_to_be_a_limit_is_a_measurement(parsed):
+    table = parsed("mjd,band,flux_ujy,err,upper_limit\n58000,r,2,5,True\n58001,r,15,5,True\n")
+    assert (table.upper_limit.tolist(), table.flux_err_ujy.tolist()) == ([False, True], [5, 5])
+
+
+def test_a_long_table_reads_as_its_parts_do():
+    part = pd.DataFrame({"mjd": 58000 + np.arange(1001), "band": ["V", "Rc", "R"] * 333 + ["g"] * 2, "mag": 18.0})
+    whole = read_photometry(pd.concat([part.assign(object=f"SN{n}") for n in range(1000)]))
+    last = whole[whole.object == "SN999"].reset_index(drop=True)
+    assert last.to_csv() == read_photometry(part, object="SN999").to_csv()
 
 
 def test_every_row_is_kept_or_counted(parsed):

@@ -46,6 +46,16 @@ def test_lasairs_page_prefers_forced_fluxes(parsed):
     assert (table.flux_ujy.tolist(), table.upper_limit.tolist()) == (pytest.approx([10, 2, 100]), [True, False, False])
 
 
+def test_the_name_servers_units_are_magnitude_systems(parsed, ab):
+    header = "ID,JD,Mag. / Flux,Err,Lim. Mag./Flux,Units,Filter\n"
+    table = parsed(header + "1,2458000.5,,,20,ABMag,orange-ATLAS\n2,2458001.5,18,0.1,20,ABMag,I-Cousins\n")
+    assert (table["filter"].tolist(), ab(table)) == (["atlas_o", "bessell_I"], pytest.approx([20, 18]))
+
+
+def test_redbacks_phase_is_not_taken_for_its_time(parsed):
+    assert parsed("time (days),time,band,flux_density(mjy),flux_density_error\n0,58000,r,1,0.1\n").mjd[0] == 58000
+
+
 def test_ztf_forced_photometry_is_cut_and_its_baseline_removed(parsed):
     rng = np.random.default_rng(1)
     mjd = 58000 + 5 * np.arange(100)
