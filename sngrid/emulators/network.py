@@ -12,7 +12,8 @@ from sngrid.schema import Array
 Operation = Mapping[str, Any]
 """`{"op": "dense", "weight": KEY, "bias": KEY}`, `{"op": "affine", "scale": KEY, "shift": KEY}` or `{"op": NAME}`
 for a name in `ACTIVATIONS`. A key names an array of the entry's state; a weight has the shape (inputs, outputs).
-`{"op": "dropout", "rate": P}` and `{"op": "noise", "scale": KEY}` act only in Monte Carlo draws."""
+`{"op": "dropout", "rate": P}` and `{"op": "noise", "scale": KEY}` act only in Monte Carlo draws.
+`{"op": "leaky_relu", "slope": S}` takes its slope. Skip connections `keep`, `recall` and `add` a value by its `name`."""
 
 
 def _silu(x: Array) -> Array:
@@ -23,11 +24,21 @@ def _silu(x: Array) -> Array:
     return result
 
 
+def _gelu(x: Array) -> Array:
+    from scipy.special import ndtr
+
+    return x * ndtr(x)
+
+
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "tanh": np.tanh,
     "relu": lambda x: np.maximum(x, 0),
     "sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
     "silu": _silu,
+    "gelu": _gelu,
+    "elu": lambda x: np.where(x > 0, x, np.expm1(np.minimum(x, 0))),
+    "log": lambda x: np.log(np.maximum(x, 1)),
+    "standardise": lambda x: (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-3),
 }
 
 
@@ -39,7 +50,7 @@ class Network:
     state: Mapping[str, Array]
 
     def __post_init__(self) -> None:
-        known = ["dense", "affine", "dropout", "noise", *ACTIVATIONS]
+        known = ["dense", "affine", "dropout", "noise", "leaky_relu", "keep", "recall", "add", *ACTIVATIONS]
         for step in self.operations:
             if step["op"] not in known:
                 raise unknown_name("network operation", step["op"], known)
@@ -47,6 +58,7 @@ class Network:
     def __call__(self, inputs: Array, rng: np.random.Generator | None = None) -> Array:
         """With `rng`, one Monte Carlo draw. All samples share it, so that draws are smooth in the inputs."""
         x = np.asarray(inputs, dtype=np.float32)
+        kept: dict[str, Array] = {}
         for step in self.operations:
             if step["op"] == "dense":
                 x = x @ self.state[step["weight"]]
@@ -57,6 +69,12 @@ class Network:
                 x = x if rng is None else x * (rng.random(x.shape[1]) >= step["rate"]) / (1 - step["rate"])
             elif step["op"] == "noise":
                 x = x if rng is None else x + self.state[step["scale"]] * rng.standard_normal(x.shape[1], np.float32)
+            elif step["op"] == "leaky_relu":
+                x = np.where(x > 0, x, step["slope"] * x)
+            elif step["op"] == "keep":
+                kept[step["name"]] = x
+            elif step["op"] in ("recall", "add"):
+                x = kept[step["name"]] if step["op"] == "recall" else x + kept[step["name"]]
             else:
                 x = ACTIVATIONS[step["op"]](x)
         return x

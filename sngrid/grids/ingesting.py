@@ -73,7 +73,7 @@ def ingest_grid(
     if not isinstance(source, xr.Dataset) and Path(source).expanduser().resolve().is_relative_to(path.resolve()):
         raise InputError(f"The grid would replace its own source, {source}. Choose another place with --out.")
     given = {key: value for key, value in (("citation", citation), ("description", description)) if value}
-    attrs = {"name": name, "sngrid_version": __version__} | given
+    attrs: dict[str, Any] = {"name": name, "sngrid_version": __version__} | given
     if (dataset := as_dataset(source)) is not None:
         if any(option is not None for option in (parameters, pattern, code, columns, time, wavelength)):
             raise InputError("A Dataset brings its own parameters and axes; give none of the options for files.")

@@ -22,7 +22,7 @@ MOST_BINS = 10_000_000
 
 def read_text(content: bytes) -> dict[str, Series]:
     """Wavelength in Å and luminosity in erg/s/Å, as `to_ascii` writes them."""
-    rows = parse_rows(content.removeprefix(codecs.BOM_UTF8))
+    rows = parse_rows(b"\n".join(content.removeprefix(codecs.BOM_UTF8).splitlines()))
     if rows.shape[1] != 2:
         raise InputError(f"it has {rows.shape[1]} columns, not wavelength and luminosity; name them with --column")
     return _spectrum(rows[:, 0], rows[:, 1])
