@@ -72,7 +72,7 @@ def simulate_grid(
         attrs = {"name": name, "description": simulator.description, "citation": citation, **physics}
         attrs |= {"seed": seed, "count": count, "failed": failed}
         models = (packed for key in keys if (packed := journal[key].result))
-        write_grid(path, Contents(simulator.parameters, matrix[good], simulator.axes, attrs), models, level=8)
+        write_grid(path, Contents(simulator.parameters, matrix[good], simulator.axes, attrs), models, level=9)
     return open_grid(path)
 
 
