@@ -27,3 +27,5 @@ from .workflows.fitting import fit as fit
 from .workflows.fitting import open_result as open_result
 from .workflows.nearest import nearest_models as nearest_models
 from .workflows.training import train as train
+
+__version__: str

@@ -114,5 +114,9 @@ def train_aligned(examples: Examples, schedule: Schedule) -> tuple[dict[str, Any
     history = optimise(
         model, loss, (examples.inputs, scalars, *(curves[name] for name in names)), schedule, "the network"
     )
-    metadata["networks"] = {name: export(name, chain, state) for name, chain in ({"trunk": trunk} | heads).items()}
+    networks = metadata["networks"] = {
+        name: export(name, chain, state) for name, chain in ({"trunk": trunk} | heads).items()
+    }
+    if examples.scalars:
+        networks["scalars"] = networks["trunk"] + networks["scalars"]
     return metadata, state, {"all curves": history}

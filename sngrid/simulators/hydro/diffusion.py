@@ -9,9 +9,6 @@ from sngrid.schema import Array
 from sngrid.simulators.hydro.compiled import kernel
 from sngrid.simulators.hydro.opacity import LOG_DENSITY, LOG_TEMPERATURE, read_potential, table_cell
 
-# Optical depth shared among all edges. It bounds the coupling of transparent zones, which Newton's method needs.
-EXTRA_DEPTH = 0.03
-
 
 class Edges(NamedTuple):
     """What is held fixed at each outer edge during a step: area, column density and the place in the table."""
@@ -20,6 +17,8 @@ class Edges(NamedTuple):
     column: Array
     cell: Array
     share: Array
+    extra_depth: float
+    """Added at each edge. It bounds the coupling of transparent zones, which Newton's method needs."""
 
 
 class Flux(NamedTuple):
@@ -32,11 +31,11 @@ class Flux(NamedTuple):
 
 
 @kernel
-def freeze_edges(radius: Array, edge_mass: Array, density: Array) -> Edges:
-    """Edges at the given outer radii, with the geometric mean of their neighbours' densities."""
+def freeze_edges(radius: Array, edge_mass: Array, density: Array, extra_depth: float) -> Edges:
+    """Edges at the given outer radii, with the geometric mean of their neighbours' densities; they share `extra_depth`."""
     n = density.size
     area = 4 * np.pi * radius**2
-    edges = Edges(area, edge_mass / area, np.empty(n, np.int64), np.empty(n))
+    edges = Edges(area, edge_mass / area, np.empty(n, np.int64), np.empty(n), extra_depth / n)
     for i in range(n):
         edges.cell[i], edges.share[i] = table_cell(0.5 * np.log10(density[i] * density[min(i + 1, n - 1)]), LOG_DENSITY)
     return edges
@@ -66,7 +65,7 @@ def radiative_flux(potential: Array, edges: Edges, radiation: Array, log_t: Arra
     n = radiation.size
     opacity, inner, outer = _mean_opacity(potential, edges, radiation, log_t)
     flux = Flux(np.empty(n), np.empty(n), np.empty(n), np.empty(n))
-    beyond, extra = np.append(radiation[1:], 0.0), EXTRA_DEPTH / n
+    beyond, extra = np.append(radiation[1:], 0.0), edges.extra_depth
     for i in range(n):
         depth = opacity[i] * edges.column[i]
         thin = 1 / (depth + extra)

@@ -11,13 +11,13 @@ from sngrid.simulators.hydro.diffusion import freeze_edges
 from sngrid.simulators.hydro.heating import deposited_power
 from sngrid.simulators.hydro.opacity import rosseland_table, tabulate
 from sngrid.simulators.hydro.photosphere import photosphere
-from sngrid.simulators.hydro.step import SPHERE, THETA, State, advance, complete
+from sngrid.simulators.hydro.step import EXTRA_DEPTH, SPHERE, THETA, State, advance, complete
 from sngrid.simulators.hydro.zones import Zones
 from sngrid.simulators.interface import SimulationError
 
 BOMB_MASS = 0.1 * SOLAR_MASS
 CHANGE_PER_STEP = 0.2
-STIFFNESSES = (1e-4, 2e-4, 4e-4)  # a thicker swept-up shell is tried when the thinnest stalls
+SLACKS = (1.0, 3.0, 9.0)  # only the lightest stars in the heaviest winds need more than the first
 
 
 class History(NamedTuple):
@@ -52,16 +52,16 @@ def _largest_change(old: State, new: State) -> float:
 
 
 @kernel
-def _integrate(zones: Zones, table: Array, energy: float, end: float, stiffness: float) -> History:
+def _integrate(zones: Zones, table: Array, energy: float, end: float, slack: float) -> History:
     n, potential = zones.mass.size, tabulate(table, zones.hydrogen, zones.floor)
     density = zones.mass / (SPHERE * np.diff(zones.radius**3))
-    edges = freeze_edges(zones.radius[1:], zones.edge_mass, density)
+    edges = freeze_edges(zones.radius[1:], zones.edge_mass, density, EXTRA_DEPTH)
     state = complete(zones, potential, edges, zones.radius.copy(), np.zeros(n + 1), RADIATION * zones.temperature**4)
     bomb = np.minimum(np.maximum(BOMB_MASS - (np.cumsum(zones.mass) - zones.mass), 0.0), zones.mass)
     supplied = _total_energy(zones, state)
     bomb *= max(energy - supplied, 0.0) / bomb.sum()
     burn_time = max(0.1, zones.radius[0] / 2e9)
-    record, rates = np.zeros((5, 40 * n + 4000)), np.zeros((n, 2))
+    record, rates = np.zeros((5, 20 * n + 3000)), np.zeros((n, 2))
     time, dt, count, radiated = 0.0, 1e-7 * burn_time, 0, 0.0
     for _ in range(record.shape[1]):
         dt = min(dt, end - time)
@@ -70,7 +70,7 @@ def _integrate(zones: Zones, table: Array, energy: float, end: float, stiffness:
         )
         if time < burn_time:
             heating += bomb * min(dt, burn_time - time) / (burn_time * dt)
-        new, converged = advance(zones, potential, state, rates * dt, heating, dt, stiffness)
+        new, converged = advance(zones, potential, state, rates * dt, heating, dt, slack)
         change = _largest_change(state, new) / CHANGE_PER_STEP
         if not converged or change > 3:
             dt *= 0.4
@@ -94,8 +94,8 @@ def _integrate(zones: Zones, table: Array, energy: float, end: float, stiffness:
 
 def evolve(zones: Zones, energy: float, end: float) -> History:
     """Heat the centre of a star at rest until its total energy is `energy` erg, and follow it for `end` seconds."""
-    for stiffness in STIFFNESSES:
-        history = _integrate(zones, rosseland_table(), energy, end, stiffness)
+    for slack in SLACKS:
+        history = _integrate(zones, rosseland_table(), energy, end, slack)
         if history.time.size and history.time[-1] >= end:
             if abs(history.energy_error) > 1e-3:
                 raise SimulationError(f"the total energy drifted by {history.energy_error:.1e}")

@@ -19,11 +19,6 @@ ENERGY = RADIATION * 10 ** (4 * LOG_TEMPERATURE)
 SOLAR_METALS = 0.02
 
 
-def line_floor(metals: Array, envelope: float, core: float) -> Array:
-    """The least opacity, standing in for Doppler-broadened lines and non-thermal ionisation; linear in metals."""
-    return np.interp(metals, [SOLAR_METALS, 1.0], [envelope, core])
-
-
 @cache
 def rosseland_table() -> Array:
     """Opacity in cm²/g at solar metallicity. Gas below 2,500 K is held there, since the ejecta form no dust."""

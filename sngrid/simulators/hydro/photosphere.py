@@ -8,7 +8,7 @@ from sngrid.simulators.hydro.opacity import continuum_opacity
 from sngrid.simulators.hydro.step import State
 from sngrid.simulators.hydro.zones import Zones
 
-LEAST_OPACITY = 1e-3  # cm²/g
+LEAST_OPACITY = 3e-3  # cm²/g: with less, the temperature rises as the plateau ends, while real supernovae redden
 
 
 @kernel

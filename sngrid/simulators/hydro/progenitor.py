@@ -7,7 +7,6 @@ from scipy.interpolate import PchipInterpolator
 from scipy.special import expit
 
 from sngrid.physics.constants import SOLAR_MASS, SOLAR_RADIUS
-from sngrid.simulators.hydro.opacity import SOLAR_METALS, line_floor
 from sngrid.simulators.hydro.zones import Profile
 
 # Initial mass, then final mass, helium core and radius, in solar units.
@@ -30,16 +29,15 @@ SURFACE_DENSITY = 1e-10  # g/cm³
 class Mixing:
     """The constants that stand in for Rayleigh-Taylor mixing and for lines; `benchmarks/calibration.py` fits them."""
 
-    core_size: float = 0.06
+    core_size: float = 0.015
     """The helium core's radius, as a share of the star's. A real core is far smaller, but in one dimension its reverse
     shock leaves a slow, dense centre that mixing would destroy, and the fall from the plateau then has two steps."""
-    width: float = 0.45
+    width: float = 0.19
     """The solar masses over which the composition changes."""
-    nickel: float = 0.5
+    nickel: float = 0.29
     """The share of the hydrogen envelope that 56Ni reaches."""
-    envelope_floor: float = 0.01
-    core_floor: float = 0.03
-    """The least opacity, in cm²/g, at solar metallicity and in pure metals."""
+    opacity_floor: float = 0.01
+    """The least opacity, in cm²/g. The data ask for no more in the metal-rich core than in the envelope."""
 
 
 def red_supergiant(
@@ -69,8 +67,6 @@ def red_supergiant(
         radius=surface * np.append(mixing.core_size * np.geomspace(0.1, 1, 501)[:-1], edges),
         mass=mass * SOLAR_MASS,
         hydrogen=(0.66 - 0.008 * (zams_mass - 14)) * (1 - within(core)),
-        floor=line_floor(
-            SOLAR_METALS + (1 - SOLAR_METALS) * within(core - 1.2), mixing.envelope_floor, mixing.core_floor
-        ),
+        floor=np.full(mass.size, mixing.opacity_floor),
         nickel=within(core + mixing.nickel * envelope),
     )

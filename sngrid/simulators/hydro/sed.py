@@ -21,15 +21,19 @@ WAVELENGTH = np.concatenate(
 # The hottest photospheres radiate mostly below 500 Å, so the normalisation starts further in.
 EXTENDED = np.append(np.geomspace(20, 500, 25)[:-1], WAVELENGTH)
 WAVELENGTH_KNOTS = np.array([1500, 2100, 2700, 3500, 4400, 5400, 6500, 8000, 11000, 16000, 25000.0])
-TEMPERATURE_KNOTS = np.array([2000, 3000, 4000, 4800, 5500, 6500, 8500, 12000, 20000.0])
-AGE_KNOTS = np.array([20, 100, 200, 400.0])
+TEMPERATURE_KNOTS = np.array([1500, 2200, 3000, 3800, 4600, 5400, 6500, 8500, 12000, 20000.0])
+AGE_KNOTS = np.array([20, 70, 140, 230, 380.0])
 
 
 class Law(NamedTuple):
     """The calibrated constants."""
 
     dilution: Array
-    """Colour over effective temperature when cool, its rise when hot, and the temperature between the two."""
+    """Colour over effective temperature when cool, its rise when hot, the temperature between the two, and the least
+    colour temperature."""
+    blanketing: Array
+    """The wavelength of the blue edge when cool, its steepness, the temperature and power by which it recedes, and
+    the share that leaks through."""
     by_temperature: Array
     by_age: Array
     """Spline coefficients of the correction's logarithm, over (temperature or age, wavelength)."""
@@ -59,11 +63,12 @@ def spectral_shape(temperature: Array, time: Array, law: Law) -> Array:
     t, wavelength = temperature[..., None], EXTENDED
     late = np.clip(time[..., None] / 200 - 1, 0, 1)
     hot, nebular = 1 / (1 + (law.dilution[2] / t) ** 6), 1 / (1 + (t / 3740) ** 12)
-    colour = (5854.0**6 + ((law.dilution[0] + law.dilution[1] * hot) * t) ** 6) ** (1 / 6)
+    colour = (law.dilution[3] ** 6 + ((law.dilution[0] + law.dilution[1] * hot) * t) ** 6) ** (1 / 6)
     x = np.minimum(PLANCK * LIGHT_SPEED / (BOLTZMANN * ANGSTROM) / (wavelength * colour), 100)
-    edge = 4666 * (1 - 0.155 * late) / np.sqrt(1 + (t / 6688) ** 5.1)
-    escaping = hot**2 + (1 - hot**2) * np.exp(-(edge**6.24) * wavelength**-6.24)
-    shape = wavelength**-5 / np.expm1(x) * (escaping + 1e-6)
+    cool_edge, steepness, receding, power, leak = law.blanketing
+    edge = cool_edge * (1 - 0.155 * late) / np.sqrt(1 + (t / receding) ** power)
+    escaping = hot**2 + (1 - hot**2) * np.exp(-(edge**steepness) * wavelength**-steepness)
+    shape = wavelength**-5 / np.expm1(x) * (escaping + leak)
     shape /= np.trapezoid(shape, wavelength)[..., None]
     h_alpha = (0.018 / (1 + (t / 1e4) ** 4) + 0.039 * nebular) * (1 + late)
     for share, centre, width in ((h_alpha, 6565, 0.012), (0.064 * nebular, 8600, 0.02)):

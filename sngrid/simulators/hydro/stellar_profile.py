@@ -6,7 +6,7 @@ import numpy as np
 
 from sngrid.errors import InputError
 from sngrid.schema import Array
-from sngrid.simulators.hydro.opacity import line_floor
+from sngrid.simulators.hydro.opacity import SOLAR_METALS
 from sngrid.simulators.hydro.zones import Profile
 
 FLOORS = (0.01, 0.24)  # cm²/g in the envelope and in pure metals, as is usual for evolved stars: Bersten et al. 2011
@@ -38,6 +38,10 @@ def stellar_profile(table: Any) -> Profile:
         raise InputError("profile needs ten rows or more from the mass cut outwards, with mass in g and radius in cm.")
     if max(hydrogen.max(), helium.max()) > 1 or not nickel[:-1].any():
         raise InputError("profile: hydrogen and helium are mass fractions, and nickel must not be zero everywhere.")
-    floor = _column(table, "opacity_floor") if "opacity_floor" in table else line_floor(1 - hydrogen - helium, *FLOORS)
+    floor = (
+        _column(table, "opacity_floor")
+        if "opacity_floor" in table
+        else np.interp(1 - hydrogen - helium, [SOLAR_METALS, 1], FLOORS)
+    )
     temperature = _column(table, "temperature")[:-1] if "temperature" in table else None
     return Profile(radius, np.diff(mass), hydrogen[:-1], floor[:-1], nickel[:-1], temperature, mass[0])

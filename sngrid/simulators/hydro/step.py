@@ -18,6 +18,7 @@ from sngrid.simulators.hydro.zones import Zones
 
 THETA = 0.55  # just over a half: second order to within 10%, yet ringing is damped
 SPHERE = 4 * np.pi / 3
+STIFFNESS, EXTRA_DEPTH = 1e-4, 0.03  # both are multiplied by a slack, which is 1 unless the solver stalled
 TOLERANCE = 1e-3
 MAX_ITERATIONS = 25
 
@@ -158,10 +159,10 @@ def _correct(change: Array, radius: Array, w: Array, radiation: Array, dt: float
 
 @kernel
 def advance(
-    zones: Zones, potential: Array, old: State, trend: Array, heating: Array, dt: float, stiffness: float
+    zones: Zones, potential: Array, old: State, trend: Array, heating: Array, dt: float, slack: float
 ) -> tuple[State, bool]:
     """The state after `dt` seconds, and whether it converged. `trend` holds the expected changes in ln T and w."""
-    edges = freeze_edges(old.radius[1:] + dt * old.velocity[1:], zones.edge_mass, old.density)
+    edges = freeze_edges(old.radius[1:] + dt * old.velocity[1:], zones.edge_mass, old.density, slack * EXTRA_DEPTH)
     w, radiation = np.zeros(old.radius.size), old.radiation.copy()
     guess = trend.copy()
     guess[:, 1] += old.velocity[1:]
@@ -172,7 +173,7 @@ def advance(
         new = complete(zones, potential, edges, old.radius + dt * w, velocity, radiation)
         if size < TOLERANCE:
             return new, True
-        change = solve_blocks(_linearise(zones, old, new, w, heating, dt, stiffness))
+        change = solve_blocks(_linearise(zones, old, new, w, heating, dt, slack * STIFFNESS))
         size = _correct(change, new.radius, w, radiation, dt, 1.0 if iteration < 10 else 0.6)
         if size == np.inf:
             break

@@ -8,7 +8,7 @@ import numpy as np
 from sngrid.physics.constants import GRAVITATION, SOLAR_MASS
 from sngrid.schema import Array
 
-COLD = 1000.0  # K: even the largest wind then shines well below first light
+COLD = 700.0  # K: even the largest wind then shines well below first light
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def divide(profile: Profile, surface: float, nickel_mass: float, count: int) -> 
     mass, radius = enclosed(1.0), profile.radius
     star = np.interp(surface, radius, mass)
     above = mass[-1] - mass + 1e-5 * SOLAR_MASS + 0.01 * (mass[-1] - star)
-    place = mass / star - 0.04 * np.log(above) + 0.12 * np.log(radius + surface) + 0.01 * np.log(radius)
+    place = mass / star - 0.065 * np.log(above) + 0.25 * np.log(radius + surface) + 0.01 * np.log(radius)
     steps = np.linspace(place[0], place[-1], count + 1)
 
     def share(fraction: Array | float) -> Array:

@@ -1,0 +1,132 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import sngrid
+from sngrid.physics.constants import SOLAR_MASS, SOLAR_RADIUS, STEFAN_BOLTZMANN, YEAR
+from sngrid.simulators.hydro import PARAMETERS
+from sngrid.simulators.hydro.explosion import ZONES, explode
+from sngrid.simulators.hydro.lightcurve import TIME
+from sngrid.simulators.hydro.progenitor import Mixing, red_supergiant
+from sngrid.simulators.hydro.stellar_profile import stellar_profile
+from sngrid.simulators.hydro.wind import attach_wind
+
+TYPICAL = {
+    "zams_mass": 14,
+    "nickel_mass": 0.05,
+    "explosion_energy": 1,
+    "mass_loss_rate": 1e-4,
+    "wind_beta": 2,
+    "csm_radius": 3e14,
+}
+
+
+@pytest.fixture(scope="module")
+def typical():
+    return sngrid.simulate("hydro", **TYPICAL).isel(model=0)
+
+
+def plateau_end(time, luminosity):
+    """The mean day, weighted by the fourth power of the six-day fall beyond cobalt's."""
+    days = np.arange(40, 194, 0.25)
+    fall = np.maximum(np.subtract(*np.interp([days, days + 6], time, np.log(luminosity))) - 6 / 111.3, 0)
+    return np.average(days + 3, weights=fall**4)
+
+
+def test_tail_is_the_power_of_cobalt_less_the_leaking_gamma_rays(typical):
+    tail = typical.sel(time=slice(160, 400))
+    trapped = tail.luminosity / (0.05 * 1.45e43 * np.exp(-(tail.time + tail.first_light_delay) / 111.3))
+    assert 0.95 < trapped[0] < 1.06
+    assert 0.5 < trapped[-1] < 0.95
+    assert (trapped.diff("time") < 0).all()
+
+
+def test_energy_is_conserved(typical):
+    assert abs(typical.energy_error) < 1e-5
+
+
+def test_plateau_follows_the_scaling_relations_of_goldberg(typical):
+    ejecta, radius = float(typical.ejecta_mass) / 10, float(typical.progenitor_radius) / 500
+    assert np.log10(float(typical.luminosity.interp(time=50))) == pytest.approx(
+        42.16 + np.log10(ejecta**-0.4 * radius**0.76), abs=0.13
+    )
+    assert plateau_end(typical.time, typical.luminosity) == pytest.approx(
+        10**2.184 * 0.05**0.134 * ejecta**0.411, rel=0.1
+    )
+
+
+def test_sed_holds_the_luminosity_and_is_blanketed(typical):
+    later = typical.sel(time=slice(5, None))
+    np.testing.assert_allclose(later.sed.integrate("wavelength"), later.luminosity, rtol=0.01)
+    np.testing.assert_allclose(4 * np.pi * STEFAN_BOLTZMANN * later.radius**2 * later.temperature**4, later.luminosity)
+    blue, visual = later.sed.interp(time=70, wavelength=[3000, 5500]).values
+    assert blue / visual < 0.1  # a 5,500 K blackbody gives 0.39
+
+
+def test_doubling_the_zones_changes_little(typical):
+    finer = sngrid.simulate("hydro", **TYPICAL, zones=2 * ZONES).isel(model=0)
+    change = np.log(finer.luminosity / typical.luminosity)[int(typical.luminosity.argmax("time")) :]
+    assert (change**2).mean() ** 0.5 < 0.02
+
+
+def test_extreme_corners_run():
+    corners = {
+        p.name: np.where(np.random.default_rng(i).random(6) < 0.5, p.low, p.high) for i, p in enumerate(PARAMETERS)
+    }
+    models = sngrid.simulate("hydro", **corners)
+    assert all((models[name] > 0).all() for name in ("luminosity", "temperature", "radius", "velocity"))
+    assert (abs(models.energy_error) < 1e-4).all()
+
+
+def test_options_change_the_star_as_expected(typical):
+    larger = sngrid.simulate("hydro", **TYPICAL, progenitor_radius=1100).isel(model=0)
+    heavier = sngrid.simulate("hydro", **TYPICAL, envelope_mass=12).isel(model=0)
+    mixed = sngrid.simulate("hydro", **TYPICAL, nickel_mixing=0.9).isel(model=0)
+    assert larger.progenitor_radius == pytest.approx(1100)
+    assert larger.luminosity.interp(time=50) > 1.15 * typical.luminosity.interp(time=50)
+    assert plateau_end(heavier.time, heavier.luminosity) > 1.08 * plateau_end(typical.time, typical.luminosity)
+    assert mixed.luminosity[-1] < 0.9 * typical.luminosity[-1]
+
+
+def test_star_and_steady_wind_have_their_masses():
+    star = red_supergiant(15, Mixing())
+    assert star.mass.sum() / SOLAR_MASS + 1.4 == pytest.approx(12.603)
+    assert star.radius[-1] / SOLAR_RADIUS == pytest.approx(842)
+    wind = attach_wind(star, 1e-3 * SOLAR_MASS / YEAR, 0.0, 1e15).mass[star.mass.size :]
+    assert wind.sum() / SOLAR_MASS == pytest.approx(1e-3 * (1e15 - star.radius[-1]) / 1e6 / YEAR, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"zams_mass": 25}, "zams_mass = 25"),
+        ({"envelope_mass": -1}, "envelope_mass"),
+        ({"profile": {"mass": [1, 2]}}, "'radius'"),
+        (
+            {"profile": {name: np.arange(20.0) for name in ("mass", "radius", "hydrogen", "helium", "nickel")}},
+            "in g and radius in cm",
+        ),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(sngrid.InputError, match=message):
+        sngrid.simulate("hydro", **TYPICAL | change)
+
+
+def test_agrees_with_snec_on_its_stars(data):
+    folder = data / "stella/snec_runs"
+    runs = pd.read_csv(folder / "runs.csv").query("zones == 300 and code == 'SuperSNEC'")
+    assert len(runs) == 9
+    names = {"mass_g": "mass", "r0_cm": "radius", "x_h": "hydrogen", "x_he": "helium", "x_ni56": "nickel"}
+    for run in runs.itertuples():
+        table = pd.read_csv(folder / f"{run.name}_zones.csv.gz").rename(
+            columns=names | {"t0_k": "temperature", "kappa_floor": "opacity_floor"}
+        )
+        energy = run.energy_foe + run.initial_energy_foe * (run.energy_is == "injected")
+        ours, theirs = (
+            explode(stellar_profile(table), run.ni_on_grid_msun, energy, None, ZONES),
+            pd.read_csv(folder / f"{run.name}.csv")[1:],
+        )
+        curves = (TIME + ours["first_light_delay"], ours["luminosity"]), (theirs.time_d, theirs.lbol_erg_s)
+        ratios = np.divide(*([*np.interp([50, 200], *curve), plateau_end(*curve)] for curve in curves))
+        assert (abs(ratios - 1) < [0.06, 0.08, 0.08]).all(), (run.name, ratios)
