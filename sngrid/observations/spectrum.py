@@ -18,6 +18,7 @@ from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
 from sngrid.physics.filters import MICROJANSKY
 from sngrid.schema import Array
 
+_REST_FRAME = r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave"
 _NO_UNIT = r"(?i)|other|uncalibrated|arbitrary.*|relative|normali[sz]ed|scaled|counts?|ct|adu|dn|unknown|a|aa|cgs"
 
 
@@ -212,14 +213,8 @@ def _state(table: Table, column: str, frame: str, deredshifted: str, dereddened:
         for line in re.split(r"[\n,;]| but ", table.comments)
         if not re.search(r"(?i)\b(not?|false)\b|[:=]\s*[f0]", line)
     )
-    rest = frame.lower().startswith("rest") or to_flag(deredshifted) or "rest" in column.lower()
-    rest = rest or (
-        not frame
-        and not deredshifted
-        and re.search(
-            r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave", remarks
-        )
-    )
+    remarked = re.search(_REST_FRAME, remarks) if not (frame or deredshifted) else None
+    rest = frame.lower().startswith("rest") or to_flag(deredshifted) or "rest" in column.lower() or remarked
     corrected = to_flag(dereddened) is not False and re.match("(?i)no|un", dereddened) is None
     corrected = corrected or (
         not dereddened

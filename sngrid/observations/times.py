@@ -40,6 +40,8 @@ def observation_times(table: Table, relative: bool = False) -> Array:
         if clocks:
             parts = pd.Series(rest.text(clocks[0])).str.extract(f"^{_CLOCK}").astype(float).fillna(0).to_numpy()
             mjd[lacking] = np.floor(mjd[lacking]) + parts @ [1 / 24, 1 / 1440, 1 / 86400]
+        if julian and not lacking.all():  # a bare date would pass for as good a time as the other rows have
+            mjd[lacking & (mjd % 1 == 0)] = np.nan
     return mjd
 
 
@@ -50,7 +52,7 @@ def read_times(table: Table, column: str, relative: bool = False) -> Array:
         return ((pd.to_datetime(cells, utc=True) - _MJD_ZERO) / pd.Timedelta(days=1)).to_numpy(float)
     if not pd.api.types.is_numeric_dtype(cells):
         codes, words = table.words(column)
-        dates = sum(to_number(word) is None for word in words)
+        dates = sum(to_number(word) is None and not re.fullmatch(r"[\d.\s]+,\d+", word) for word in words)
         if "jd" not in column.lower() and dates and 2 * dates >= sum(map(bool, words)):
             return _calendar(table, column, codes, words)
     values = table.numbers(column)

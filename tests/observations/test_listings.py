@@ -10,7 +10,7 @@ from sngrid.observations.reading import read, read_spectra
 
 WISEREP = """"IAU name","Internal name/s","Obj. Type","Redshift","Spec. ID","Obs-date","JD","Telescope","Ascii file","Spec. type","Extinction-Corrected","WL Units","Flux Unit Coefficient","Spec. units","Remarks"
 "2017a","","SN II","0.25","1","","2457800.5","A","1.txt","Object","","Angstrom","1e-15","erg cm(-2) sec(-1) Ang(-1)",""
-"2017a","","SN II","0.25","2","2017-03-08 00:00:00.00","","A","2.txt","Object","MW","nm","1","mJy","deredshifted"
+"2017a","","SN II","0.25","2","2017-03-08 06:00:00.00","","A","2.txt","Object","MW","nm","1","mJy","deredshifted"
 "2017a","","SN II","0.25","3","","2458979.8601","A","3.txt","Object","","Angstrom","1","Other",""
 "2017a","","SN II","0.25","4","","2458979.8602","B","4.txt","Object","","Angstrom","1","Other",""
 "2017a","","SN II","0.25","5","","2457801.5","A","5.txt","Host","","Angstrom","1","Other",""
@@ -41,7 +41,7 @@ def test_wisereps_table_says_what_its_files_hold(download):
         "observer",
         False,
     )
-    assert (second.mjd, second.frame, second.dereddened, second.wavelength[0]) == (57820, "rest", True, 4000)
+    assert (second.mjd, second.frame, second.dereddened, second.wavelength[0]) == (57820.25, "rest", True, 4000)
     np.testing.assert_allclose([first.flux[0], second.flux[0]], [2e-15, 2e-26 * 2.99792458e18 / 4000**2])
     assert spectra.attrs["left_out"] == {"not of the supernova": 1, "file is absent": 1}
 
@@ -60,7 +60,7 @@ def test_files_are_read_only_when_used(download):
 def test_a_collection_is_filtered_by_type_and_rest_frame_phase(download):
     spectra = read(download)
     assert spectra.select(type="Ia").index.object.tolist() == ["ZTF17b"]
-    assert spectra.select(phase=(23, 25), explosion_time={"SN2017a": 57790}).index.mjd.tolist() == [57820]
+    assert spectra.select(phase=(23, 25), explosion_time={"SN2017a": 57790}).index.mjd.tolist() == [57820.25]
 
 
 def test_the_spectra_table_is_valid_input(download):

@@ -58,6 +58,11 @@ def test_the_order_of_day_and_month_can_be_given(parsed, order, mjd):
     assert parsed("date,band,mag\n01/02/2020,r,18\n", time_format=order).mjd[0] == mjd
 
 
+def test_a_bare_date_does_not_stand_in_for_a_missing_mjd(parsed):
+    table = parsed("date,mjd,band,mag\n2017-09-18,58014.7,r,18\n2017-09-19,,r,18\n2017-09-20 06:00,,r,18\n")
+    assert (table.mjd.tolist(), table.attrs["left_out"]) == ([58014.7, 58016.25], {"no time": 1})
+
+
 def test_timestamps_are_read():
     assert read(pd.DataFrame({"date": pd.to_datetime(["2017-09-18 06:00"]), "band": "r", "mag": 18})).mjd[0] == 58014.25
 
