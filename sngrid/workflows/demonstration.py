@@ -24,7 +24,7 @@ EXPLOSION = {
     "wind_beta": 3.0,
     "csm_radius": 5e14,
 }
-REDSHIFT, FIRST_LIGHT = 0.04, 61500.0
+REDSHIFT, FIRST_NIGHT = 0.04, 61500.0
 # Five-sigma depth of a visit (Ivezić et al. 2019, table 1), and the mean days between visits in the main survey.
 LSST = {"u": (23.9, 33), "g": (25.0, 23), "r": (24.7, 10), "i": (24.0, 10), "z": (23.3, 11), "y": (22.1, 11)}
 
@@ -48,7 +48,7 @@ def lsst_visits(first: float, last: float, rng: np.random.Generator) -> pd.DataF
     for band, (depth, gap) in LSST.items():
         day = rng.uniform(first, last, round((last - first) / gap))
         parts.append(pd.DataFrame({"day": day, "band": f"lsst_{band}", "depth": rng.normal(depth, 0.3, day.size)}))
-    return pd.concat(parts).sort_values("day", ignore_index=True).assign(mjd=lambda visits: FIRST_LIGHT + visits["day"])
+    return pd.concat(parts).sort_values("day", ignore_index=True).assign(mjd=lambda visits: FIRST_NIGHT + visits["day"])
 
 
 def demo(out: str | Path = "sngrid-demo", overwrite: bool = False) -> LightCurveResult:

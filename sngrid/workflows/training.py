@@ -11,7 +11,6 @@ import xarray as xr
 from sngrid import __version__
 from sngrid.errors import InputError
 from sngrid.grids.opening import grid_parameters, open_grid
-from sngrid.inference.results import choose_seed
 from sngrid.registry import new_entry_path, next_version, write_entry
 
 PROVENANCE = ("name", "hash", "description", "solver", "solver_version")
@@ -57,7 +56,7 @@ def train(
     For light curves, `architecture` is "aligned" or "paper" (Sarin et al. 2025), and `steps` is for each network.
     The entry goes into the folder `registry`, by default the user's own.
     """
-    version, seed = version or next_version(name, registry), choose_seed(seed)
+    version = version or next_version(name, registry)
     new_entry_path(name, version, registry)
     dataset = grid if isinstance(grid, xr.Dataset) else open_grid(grid)
     if "hash" not in dataset.attrs:
@@ -65,8 +64,8 @@ def train(
     options = {key: value for key, value in (("architecture", architecture), ("steps", steps)) if value is not None}
     if options and dataset.attrs["kind"] != "lightcurve":
         raise InputError(f"Only a grid of light curves takes {' or '.join(options)}.")
-    if steps is not None and steps < 1:
-        raise InputError(f"steps must be positive, not {steps}.")
+    if (steps is not None and steps < 1) or seed < 0:
+        raise InputError("steps must be positive, and the seed zero or more.")
     metadata, state, files = _trainer(dataset.attrs["kind"])(dataset, seed=seed, progress=progress, **options)
 
     given = {"name": name, "version": version, "seed": seed, **options, "licence": licence}
