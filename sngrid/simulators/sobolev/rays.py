@@ -99,7 +99,7 @@ def observe(radius: Array, step: float, impact: Array, core: Array, continuum: A
 
 
 @kernel
-def _apply(beam: Array, table: Array, i: int, share: float, start: int) -> None:
+def _apply(beam: Array, table: Array, i: int, share: np.float32, start: int) -> None:
     keep, add = table[i, 0, start:], table[i, 1, start:]
     keep_above, add_above = table[i + 1, 0, start:], table[i + 1, 1, start:]
     for k in range(len(beam)):

@@ -45,7 +45,7 @@ class Atmosphere:
 
     @cached_property
     def height(self) -> Array:
-        """ln (r / R), closest around the photosphere. Recombined ejecta are so opaque below it as to need less depth."""
+        """ln (r / R), closest around the photosphere. Recombined ejecta are so opaque that less depth will do."""
         power = self.density_index - 1
         recombined = 6000 + 330 * np.log(power / (THOMSON * self.photosphere * 1e10))
         depth = 0.6 + 3.6 / (1 + np.exp((recombined - self.temperature) / 450))

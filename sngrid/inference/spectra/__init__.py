@@ -1,0 +1,1 @@
+"""Fits of spectra, and distances by the expanding photosphere method."""
