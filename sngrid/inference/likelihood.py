@@ -12,6 +12,7 @@ from scipy.special import log_ndtr
 from sngrid.schema import Array
 
 SOFTENING = 10.0
+BRIGHT = 7.0  # sigmas, above which a large model error needs the pure logarithm, and the softening fades
 MAGNITUDES = 2.5 / np.log(10)
 NEGLIGIBLE = 0.02  # a direction that adds less than this share to the noise's variance is dropped
 LIMIT_ERROR = 2.0  # limits see the model's error as independent, and this much larger
@@ -43,13 +44,14 @@ def _principal(basis: Array, least: float) -> tuple[Array, Array]:
 class Likelihood:
     """For points with `value`, `error` and `upper_limit`, and a model error in magnitudes of at most `largest`.
 
-    `scatter` is a further independent relative error of each point. The bases are those of `model_error.py`; with no
+    `log_expected` is a rough model. `scatter` is a further independent relative error of each point. The bases are those of `model_error.py`; with no
     `model_basis`, the model's error is the same and independent at every point, as in Sarin et al. 2025.
     """
 
     def __init__(
         self,
         points: pd.DataFrame,
+        log_expected: Array,
         scatter: Array | float,
         emulator_basis: Array,
         model_basis: Array | None,
@@ -57,12 +59,15 @@ class Likelihood:
     ) -> None:
         value, error, limit = (points[name].to_numpy() for name in ("value", "error", "upper_limit"))
         self.measured, self.limits = np.flatnonzero(~limit), np.flatnonzero(limit)
-        self.limit_level = (value / error)[limit] / SOFTENING
-        self.log_softening = np.log(SOFTENING * error).astype(np.float32)
-        noise = (np.hypot(error, scatter * value.clip(0)) / (SOFTENING * error))[~limit]
-        level = (value / (SOFTENING * error))[~limit]
+        # Errors scale with a smooth flux, never with the noisy one, or a fainter model would always fit better.
+        expected = np.maximum(np.exp(log_expected.astype(float)), (value - 3 * error) / 2 * ~limit)
+        softening = SOFTENING * error / (1 + (largest > 0) * ~limit * (expected / (BRIGHT * error)) ** 2)
+        self.limit_level, self.log_softening = (value / softening)[limit], np.log(softening).astype(np.float32)
+        noise, level, smooth = (
+            (part / softening)[~limit] for part in (np.hypot(error, scatter * value.clip(0)), value, expected)
+        )
         self.observed, self.gain = np.arcsinh(level).astype(np.float32), (np.hypot(1, level) / noise).astype(np.float32)
-        response = (level.clip(0) / noise)[:, None]  # of a residual in sigmas to a change of ln flux
+        response = (self.gain * smooth / np.hypot(1, smooth))[:, None]  # of a residual in sigmas to a change of ln flux
 
         constant, directions = _principal(response * emulator_basis[~limit], NEGLIGIBLE)
 
@@ -87,7 +92,7 @@ class Likelihood:
     def _residuals(self, log_model: Array) -> tuple[Array, Array]:
         """The measured points' residuals in sigmas, and the model at the limits in units of the softening."""
         level = log_model - self.log_softening
-        np.exp(level.clip(-40, 20, out=level), out=level)
+        np.exp(level.clip(-40, 40, out=level), out=level)
         residual = level.take(self.measured, axis=1) if self.limits.size else level
         np.arcsinh(residual, out=residual)
         residual -= self.observed

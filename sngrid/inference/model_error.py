@@ -13,17 +13,19 @@ from sngrid.schema import Array
 
 # The model's error relative to that in the optical, against rest wavelength in Å: the ultraviolet is least certain.
 BY_WAVELENGTH = np.array([(2000, 4.0), (3600, 2.0), (4400, 1.2), (5400, 1.0), (8000, 1.0), (22000, 2.0)]).T
-COLOUR_SHARE, COLOUR_LENGTH = 0.5, 0.2  # of the variance; in ln wavelength
-LASTING_SHARE = 0.3  # of the variance does not change with time
+COLOUR_SHARE, COLOUR_LENGTH = 0.4, 0.12  # of the variance; in ln wavelength
+LASTING_SHARE = 0.08  # of the variance does not change with time
 TIME_SLIP = 0.3  # the share of its age by which a feature may be early or late, for an error of 1 in ln flux
-MODEL_TIME, EMULATOR_TIME = 2.5, 0.7  # correlation lengths in the square root of the age in days
+MODEL_TIME, EMULATOR_TIME = 1.5, 1.0  # correlation lengths in the square root of the age in days
+KNOT_SPACING = 0.4  # likewise
+UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.06, 0.015  # in ln flux, and as a share of the age
 
 
 def relative_error(age: Array, wavelength: Array) -> Array:
     """The model's error at each point, relative to the plateau's in the optical. Quantities have a NaN wavelength."""
     colour = np.nan_to_num(np.interp(np.log(wavelength), np.log(BY_WAVELENGTH[0]), BY_WAVELENGTH[1]), nan=1.0)
     age = np.maximum(age, 0)
-    return colour * (1 + 2 * np.exp(-age / 4) + (age / 300) ** 2)
+    return colour * (1 + 6 * np.exp(-age) + 1.5 * np.exp(-age / 5) + (age / 300) ** 2)
 
 
 def _root(covariance: Array) -> Array:
@@ -35,10 +37,12 @@ def _root(covariance: Array) -> Array:
 
 @cache
 def _time_knots(length: float, lasting: float) -> tuple[Array, Array]:
-    """A Matérn 3/2 process in the square root of the age, plus a constant, at knots to day 1,000."""
-    knots = np.arange(0.1, 32, length / 3)
-    distance = 3**0.5 * abs(knots - knots[:, None]) / length
-    return knots**2, np.linalg.cholesky(lasting + (1 - lasting) * (1 + distance) * np.exp(-distance))
+    """An exponential covariance in the square root of the age, plus a constant, at knots to day 1,000.
+
+    It is rough on purpose. A smooth one would punish a small wiggle of the model more than a large offset.
+    """
+    knots = np.arange(0.2, 32, KNOT_SPACING)
+    return knots**2, np.linalg.cholesky(lasting + (1 - lasting) * np.exp(-abs(knots - knots[:, None]) / length))
 
 
 def _over_time(age: Array, length: float, lasting: float) -> Array:
@@ -68,3 +72,14 @@ def model_basis(age: Array, band: Array, wavelength: Array, slope: Array) -> Arr
 def emulator_basis(age: Array, band: Array, wavelength: Array, error: Array) -> Array:
     """For the emulator's stated error at each point, which is nearly the same in all filters."""
     return _product(_over_time(age, EMULATOR_TIME, 0.1), _over_bands(band, wavelength, 0.1)) * error[:, None]
+
+
+def unresolved_error(age: Array, wavelength: Array, slope: Array) -> Array:
+    """The model's error on times shorter than the knots' spacing, which the bases cannot hold."""
+    return np.hypot(UNRESOLVED_ERROR * relative_error(age, wavelength), UNRESOLVED_SLIP * slope)
+
+
+def sharing(age: Array) -> Array:
+    """How many points share each one's unresolved error. Its variance counts that often, so it cannot average away."""
+    phase = np.sqrt(np.maximum(age, 0))
+    return np.searchsorted(phase, phase + KNOT_SPACING / 3) - np.searchsorted(phase, phase - KNOT_SPACING / 3)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sngrid.inference.likelihood import SOFTENING, Likelihood
-from sngrid.inference.model_error import emulator_basis, model_basis, relative_error
+from sngrid.inference.model_error import emulator_basis, model_basis, relative_error, sharing, unresolved_error
 from sngrid.inference.observer import Observer
 from sngrid.inference.points import crowding, detected
 from sngrid.inference.priors import Prior
@@ -35,13 +35,18 @@ class Pilot:
     def __getitem__(self, rows: Array) -> "Pilot":
         return Pilot(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def likelihood(self, points: pd.DataFrame, kind: str, largest: float) -> Likelihood:
+    def likelihood(self, points: pd.DataFrame, kind: str, largest: float, shared: bool = True) -> Likelihood:
         """`correlated`, `independent` or `none`, for a model error of at most `largest` magnitudes."""
         if kind == "independent":
-            return Likelihood(points, 0.0, np.zeros((len(points), 1)), None, largest)
+            return Likelihood(points, self.log_model, 0.0, np.zeros((len(points), 1)), None, largest)
         emulator = emulator_basis(self.age, self.band, self.wavelength, self.emulator_error)
         model = model_basis(self.age, self.band, self.wavelength, self.slope)
-        return Likelihood(points, self.scatter if largest else 0.0, emulator, model, largest)
+        unresolved = unresolved_error(self.age, self.wavelength, self.slope) * (
+            sharing(self.age) ** 0.5 if shared else 1
+        )
+        return Likelihood(
+            points, self.log_model, np.hypot(self.scatter, unresolved) * (largest > 0), emulator, model, largest
+        )
 
 
 def _scatter(points: pd.DataFrame, log_model: Array) -> Array:
@@ -98,7 +103,11 @@ def find_outliers(pilot: Pilot, points: pd.DataFrame) -> Array:
     judged = (pilot.age > 3) & (np.cumsum(detected(points)) > 1)
     for _ in range(3):
         rows = np.flatnonzero(~outlier)
-        sigmas = pilot[rows].likelihood(points.iloc[rows], "correlated", rough).surprises(pilot.log_model[rows], rough)
+        sigmas = (
+            pilot[rows]
+            .likelihood(points.iloc[rows], "correlated", rough, shared=False)
+            .surprises(pilot.log_model[rows], rough)
+        )
         sigmas = np.where(points["upper_limit"].iloc[rows], 2.5 * sigmas, sigmas) * judged[rows]
         # An outlier drags its neighbours along, so each round takes only the worst of its surroundings.
         near = (

@@ -9,8 +9,9 @@ from sngrid.inference.target import Target, effective_size, log_mean, log_prior,
 from sngrid.inference.tempering import temper
 from sngrid.schema import Array
 
-PARTICLES, MOVES = 500, 9
-DRAWS, ROUNDS, COMPONENTS = 8000, 4, 20
+PARTICLES, MOVES = 600, 12
+DRAWS, COMPONENTS = 8000, 20
+FEWEST_ROUNDS, MOST_ROUNDS, GOOD_EFFICIENCY = 4, 10, 0.15
 
 
 class Proposal(NamedTuple):
@@ -37,11 +38,13 @@ def build_proposal(target: Target, effort: int, rng: np.random.Generator) -> Pro
     probits = np.vstack([run.probits for run in runs])
     close = fitted(probits, 10)
     batches: list[tuple[Array, Array]] = []
-    for _ in range(ROUNDS):
+    efficiency = 0.0
+    while len(batches) < (FEWEST_ROUNDS if efficiency > GOOD_EFFICIENCY else MOST_ROUNDS):
         # The wide components keep the weights bounded, and reach modes that the temperings lost.
         mixture = blend((0.7, close), (0.2, close.widened(1.5)), (0.1, warm))
         draws = mixture.draw(DRAWS * effort, rng)
         batches.append((draws, log_ratio(target, mixture, draws)))
+        efficiency = effective_size(normalised(batches[-1][1])) / len(draws)
         probits, log_weights = map(np.concatenate, zip(*batches, strict=True))
         # Truncating the weights (Ionides 2008) keeps one lucky draw from deciding the fit.
         weights = normalised(np.minimum(log_weights, log_mean(log_weights) + 0.5 * np.log(log_weights.size / 16)))
@@ -49,5 +52,4 @@ def build_proposal(target: Target, effort: int, rng: np.random.Generator) -> Pro
         count = int(np.clip(effective_size(weights) / 100, 4, COMPONENTS * effort**0.5))
         close = fit_mixture(probits[rows], counts / counts.sum(), count, rng, 20)
     mixture = blend((0.7, close), (0.23, close.widened(1.5)), (0.07, warm))
-    efficiency = effective_size(normalised(batches[-1][1])) / len(draws)
     return Proposal(mixture, efficiency, log_mean(np.array([run.log_evidence for run in runs])))

@@ -30,7 +30,8 @@ logging.getLogger("ultranest").addHandler(logging.NullHandler())
 
 METHODS = ("fast", "plain")
 EFFORTS = (1, 3)
-EVIDENCE_TOLERANCE = 1.0  # between the temperings and UltraNest
+EVIDENCE_TOLERANCE = 1.0  # how far UltraNest may fall short of the temperings, which err on the low side
+LEAST_EFFICIENCY = 0.02
 MOST_CALLS = 20_000_000
 _GLOBAL_RANDOM_STATE = threading.Lock()
 
@@ -96,20 +97,26 @@ def _nest(
     )
 
 
-def _from_mixture(target: Target, ess: int, effort: int, rng: np.random.Generator) -> _Run:
-    mixture, _, tempered_evidence = build_proposal(target, effort, rng)
-    run = _nest(
-        lambda probits: log_ratio(target, mixture, probits),
-        lambda cube: mixture.transform(cube[:, 0], ndtri(cube[:, 1:])),
-        len(target.free) + 1,
-        rng,
-        min_num_live_points=ess * (1 + effort) // 4,
-        frac_remain=0.25,
-        update_interval_volume_fraction=0.05,
-        region_class=SimpleRegion,
-        max_ncalls=200 * ess * effort**2,
-    )
-    return run._replace(finished=abs(run.log_evidence - tempered_evidence) < EVIDENCE_TOLERANCE)
+def _from_mixture(target: Target, ess: int, effort: int, rng: np.random.Generator) -> _Run | None:
+    """None if a check fails."""
+    mixture, efficiency, tempered_evidence = build_proposal(target, effort, rng)
+    for live in (ess // 2, 3 * ess // 2) if efficiency > LEAST_EFFICIENCY else ():
+        run = _nest(
+            lambda probits: log_ratio(target, mixture, probits),
+            lambda cube: mixture.transform(cube[:, 0], ndtri(cube[:, 1:])),
+            len(target.free) + 1,
+            rng,
+            min_num_live_points=live,
+            frac_remain=0.25,
+            update_interval_volume_fraction=0.05,
+            region_class=SimpleRegion,
+            max_ncalls=200 * live * effort,
+        )
+        if not run.finished or run.log_evidence < tempered_evidence - EVIDENCE_TOLERANCE:
+            break
+        if effective_size(run.weights) >= ess:
+            return run
+    return None
 
 
 def _from_prior(target: Target, ess: int, most_calls: int, rng: np.random.Generator) -> _Run:
@@ -147,8 +154,7 @@ def sample(
         raise InputError(f"The effective sample size must be from 200 to 100,000, not {ess}.")
     with threadpool_limits(1):
         for effort in EFFORTS if method == "fast" else ():
-            run = _from_mixture(target, ess, effort, rng)
-            if run.finished and effective_size(run.weights) >= ess:
+            if (run := _from_mixture(target, ess, effort, rng)) is not None:
                 break
         else:
             run, method = _from_prior(target, ess, most_calls, rng), "plain"
