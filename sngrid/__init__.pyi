@@ -26,6 +26,8 @@ from .workflows.demonstration import demo as demo
 from .workflows.fitting import fit as fit
 from .workflows.fitting import open_result as open_result
 from .workflows.nearest import nearest_models as nearest_models
+from .workflows.spectra import fit_distance as fit_distance
+from .workflows.spectra import fit_spectrum as fit_spectrum
 from .workflows.training import train as train
 
 __version__: str

@@ -3,7 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sngrid.errors import InputError, unknown_name
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV, Facts
 from sngrid.inference.likelihood import MAGNITUDES, Likelihood
 from sngrid.inference.observer import Observer
-from sngrid.inference.pilot import Pilot, find_outliers, run_pilot
+from sngrid.inference.pilot import Pilot, run_pilot
 from sngrid.inference.points import (
     detected,
     explosion_window,
@@ -28,12 +28,13 @@ from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, uniform, whole_range
 from sngrid.inference.quality import POOR_MISFIT, misfit, residual_rms
 from sngrid.inference.results import prior_flags
-from sngrid.inference.sampler import sample
+from sngrid.inference.sampler import Posterior, sample
+from sngrid.inference.scatter import PREFIX, SCATTER, Scatter
 from sngrid.inference.target import Values
 from sngrid.schema import QUANTITIES, Array, Parameter
 
 MODEL_ERROR = Parameter("model_error", "mag", 0.0, 2.0)
-# The lower end of the default is how far other codes' light curves lie from ours: see docs/trust.md.
+# No real supernova is closer to the model than the lower end of the default: see docs/trust.md.
 LIKELIHOODS = {
     "correlated": uniform(0.08, 0.5, log=True),
     "independent": uniform(0.01, 0.5, log=True),
@@ -49,6 +50,8 @@ class Problem:
     points: pd.DataFrame
     left_out: Counter[str]
     priors: dict[str, Prior]
+    """Those of the sampler: of a scattered parameter, that of the grid's value."""
+    scatters: dict[str, Scatter]
     observer: Observer
     pilot: Pilot
     likelihood: Likelihood
@@ -93,6 +96,10 @@ def pose_problem(
     chosen = choose_priors(_default_priors(emulator, points, facts, redshift, likelihood, cosmology), priors)
     earliest = chosen["explosion_time"].quantile(np.array(1e-4 * ("uniform" not in chosen["explosion_time"].text)))
     points = within_times(points, float(earliest), emulator.time[-1] * (1 + redshift), left_out)
+    scattered = [p for p in emulator.parameters if p.name in SCATTER and p.low > 0 and not chosen[p.name].fixed]
+    scattered *= likelihood == "correlated" and chosen["model_error"].high > 0
+    scatters = {parameter.name: Scatter.about(parameter, chosen[parameter.name]) for parameter in scattered}
+    chosen |= {name: scatter.grid_prior for name, scatter in scatters.items()}
     host = chosen.get("host_ebv", fixed(0.0))
 
     def observe(points: pd.DataFrame) -> Observer:
@@ -103,12 +110,27 @@ def pose_problem(
     if all(prior.fixed for prior in physical.values()):
         raise InputError("Every parameter of the supernova is fixed, so there is nothing to fit.")
     pilot = run_pilot(observer, points, rest_wavelengths(points, redshift), physical)
-    if (outliers := find_outliers(pilot, points)).any():
+    if (outliers := pilot.outliers(points)).any():
         points, pilot = leave_out(points, outliers, "outlier", left_out), pilot[~outliers]
         observer = observe(points)
     return Problem(
-        points, left_out, chosen, observer, pilot, pilot.likelihood(points, likelihood, chosen["model_error"].high)
+        points,
+        left_out,
+        chosen,
+        scatters,
+        observer,
+        pilot,
+        pilot.likelihood(points, likelihood, chosen["model_error"].high),
     )
+
+
+def _with_own_values(found: Posterior, problem: Problem, seed: int) -> tuple[Posterior, dict[str, Prior]]:
+    """The posterior and priors with the star's own values under their names, and the grid's under `grid_NAME`."""
+    samples, priors, rng = dict(found.samples), dict(problem.priors), np.random.default_rng([seed, 1])
+    for name, scatter in problem.scatters.items():
+        samples[PREFIX + name], priors[PREFIX + name] = samples[name], priors[name]
+        samples[name], priors[name] = scatter.own_values(samples[name], rng), scatter.prior
+    return replace(found, samples=samples), priors
 
 
 def fit_lightcurve(
@@ -130,12 +152,13 @@ def fit_lightcurve(
         found = sample(problem, problem.priors, seed, **sampling)
         some = {name: draws[:400] for name, draws in found.samples.items()}
         data = problem.points.assign(model=np.exp(np.median(problem.observer.log_values(some), axis=0).astype(float)))
-        derived = emulator.scalars(problem.observer.inputs(found.samples))
-    outliers = problem.left_out["outlier"]
     excess = misfit(data, problem.pilot.age, problem.pilot.wavelength) * MAGNITUDES
-    flags = ["poor_fit"] * bool(excess > POOR_MISFIT or outliers > 2 + 0.08 * len(data))
+    flags = ["poor_fit"] * (excess > POOR_MISFIT)
     flags += prior_flags(found.samples, problem.priors, [parameter.name for parameter in emulator.parameters])
+    found, chosen = _with_own_values(found, problem, seed)
+    derived = emulator.scalars(problem.observer.inputs(found.samples))
     units = [*emulator.parameters, EXPLOSION_TIME, HOST_EBV, DISTANCE, MODEL_ERROR]
+    units += [replace(scatter.parameter, name=PREFIX + name) for name, scatter in problem.scatters.items()]
     units += [Parameter(name, QUANTITIES[name][1], 0, np.inf) for name in derived]
     about |= {
         "known": asdict(facts),
@@ -147,5 +170,5 @@ def fit_lightcurve(
         "cpu_seconds": time.thread_time() - start,
     }
     return LightCurveResult.from_posterior(
-        found, problem.priors, units, emulator.metadata, seed, data, derived, flags=flags, **about
+        found, chosen, units, emulator.metadata, seed, data, derived, flags=flags, **about
     )

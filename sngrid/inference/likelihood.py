@@ -13,7 +13,7 @@ from sngrid.schema import Array
 
 SOFTENING = 10.0
 BRIGHT = 7.0  # sigmas, above which a large model error needs the pure logarithm, and the softening fades
-MAGNITUDES = 2.5 / np.log(10)
+MAGNITUDES = 2.5 / float(np.log(10))
 NEGLIGIBLE = 0.02  # a direction that adds less than this share to the noise's variance is dropped
 LIMIT_ERROR = 2.0  # limits see the model's error as independent, and this much larger
 
@@ -89,37 +89,21 @@ class Likelihood:
         units = np.log(2 * np.pi * noise**2).sum() + 2 * self.log_softening[~limit].sum(dtype=float)
         self.normalisation = growth.sum(1) + np.log1p(constant).sum() + units
 
-    def _residuals(self, log_model: Array) -> tuple[Array, Array]:
-        """The measured points' residuals in sigmas, and the model at the limits in units of the softening."""
-        level = log_model - self.log_softening
+    def __call__(self, log_model: Array, model_error: Array) -> Array:
+        """ln likelihood of each row of a (sample, point) matrix of ln flux."""
+        level, variance = log_model - self.log_softening, (model_error / MAGNITUDES) ** 2
         np.exp(level.clip(-40, 40, out=level), out=level)
         residual = level.take(self.measured, axis=1) if self.limits.size else level
         np.arcsinh(residual, out=residual)
         residual -= self.observed
         residual *= self.gain
-        return residual, level[:, self.limits]
-
-    def _below_limits(self, level: Array, variance: Array) -> Array:
-        """By how many sigmas the model is under each limit."""
-        return (self.limit_level - level) / np.sqrt(SOFTENING**-2 + variance[:, None] * (LIMIT_ERROR * level) ** 2)
-
-    def __call__(self, log_model: Array, model_error: Array) -> Array:
-        """ln likelihood of each row of a (sample, point) matrix of ln flux."""
-        (residual, level), variance = self._residuals(log_model), (model_error / MAGNITUDES) ** 2
         if self.independent is None:
             chi_square = _chi_square(residual, residual @ self.directions, self.constant, self.scaled, variance)
         else:
             chi_square = _chi_square(residual, residual, 0 * self.independent, self.independent, variance)
         total = -0.5 * (chi_square + np.interp(model_error, self.sizes, self.normalisation))
-        return total + log_ndtr(self._below_limits(level, variance)).sum(1) if self.limits.size else total
-
-    def surprises(self, log_model: Array, model_error: float) -> Array:
-        """In sigmas, how far each point is from what one model and all the other points predict."""
-        (residual, level), variance = self._residuals(log_model[None]), (model_error / MAGNITUDES) ** 2
-        added = self.constant + variance * self.scaled
-        taken = self.directions * (added / (1 + added))
-        result = np.empty(log_model.size)
-        precision = np.maximum(1 - np.sum(taken * self.directions, axis=1), 1e-6)
-        result[self.measured] = abs(residual[0] - taken @ (residual[0] @ self.directions)) / np.sqrt(precision)
-        result[self.limits] = -self._below_limits(level, np.array([variance]))[0]
-        return result
+        if self.limits.size:
+            level = level[:, self.limits].astype(float)
+            sigma = np.sqrt(SOFTENING**-2 + variance[:, None] * (LIMIT_ERROR * level) ** 2)
+            total += log_ndtr((self.limit_level - level) / sigma).sum(1)
+        return total

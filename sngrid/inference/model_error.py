@@ -15,17 +15,16 @@ from sngrid.schema import Array
 BY_WAVELENGTH = np.array([(2000, 4.0), (3600, 2.0), (4400, 1.2), (5400, 1.0), (8000, 1.0), (22000, 2.0)]).T
 COLOUR_SHARE, COLOUR_LENGTH = 0.4, 0.12  # of the variance; in ln wavelength
 LASTING_SHARE = 0.08  # of the variance does not change with time
-TIME_SLIP = 0.3  # the share of its age by which a feature may be early or late, for an error of 1 in ln flux
 MODEL_TIME, EMULATOR_TIME = 1.5, 1.0  # correlation lengths in the square root of the age in days
 KNOT_SPACING = 0.4  # likewise
-UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.06, 0.015  # in ln flux, and as a share of the age
+UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.05, 0.005  # in ln flux, and as a share of the age
 
 
 def relative_error(age: Array, wavelength: Array) -> Array:
     """The model's error at each point, relative to the plateau's in the optical. Quantities have a NaN wavelength."""
     colour = np.nan_to_num(np.interp(np.log(wavelength), np.log(BY_WAVELENGTH[0]), BY_WAVELENGTH[1]), nan=1.0)
     age = np.maximum(age, 0)
-    return colour * (1 + 6 * np.exp(-age) + 1.5 * np.exp(-age / 5) + (age / 300) ** 2)
+    return colour * (1 + 6 * np.exp(-age) + np.exp(-age / 5) + (age / 300) ** 2)
 
 
 def _root(covariance: Array) -> Array:
@@ -62,11 +61,10 @@ def _product(first: Array, second: Array) -> Array:
     return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
 
 
-def model_basis(age: Array, band: Array, wavelength: Array, slope: Array) -> Array:
-    """For an error of 1 on the plateau. `slope` is d ln flux / d ln age, through which a slip in time acts."""
-    over_time = _over_time(age, MODEL_TIME, LASTING_SHARE)
-    level = _product(over_time, _over_bands(band, wavelength, COLOUR_SHARE)) * relative_error(age, wavelength)[:, None]
-    return np.hstack([level, over_time * TIME_SLIP * slope[:, None]])
+def model_basis(age: Array, band: Array, wavelength: Array) -> Array:
+    """For an error of 1 on the plateau."""
+    basis = _product(_over_time(age, MODEL_TIME, LASTING_SHARE), _over_bands(band, wavelength, COLOUR_SHARE))
+    return basis * relative_error(age, wavelength)[:, None]
 
 
 def emulator_basis(age: Array, band: Array, wavelength: Array, error: Array) -> Array:
@@ -75,11 +73,10 @@ def emulator_basis(age: Array, band: Array, wavelength: Array, error: Array) -> 
 
 
 def unresolved_error(age: Array, wavelength: Array, slope: Array) -> Array:
-    """The model's error on times shorter than the knots' spacing, which the bases cannot hold."""
-    return np.hypot(UNRESOLVED_ERROR * relative_error(age, wavelength), UNRESOLVED_SLIP * slope)
+    """The model's error on times too short for the bases, as an independent error. `slope` is d ln flux / d ln age.
 
-
-def sharing(age: Array) -> Array:
-    """How many points share each one's unresolved error. Its variance counts that often, so it cannot average away."""
+    Its variance counts once for every point that shares it, so that a crowd of points cannot average it away.
+    """
     phase = np.sqrt(np.maximum(age, 0))
-    return np.searchsorted(phase, phase + KNOT_SPACING / 3) - np.searchsorted(phase, phase - KNOT_SPACING / 3)
+    sharing = np.searchsorted(phase, phase + KNOT_SPACING / 3) - np.searchsorted(phase, phase - KNOT_SPACING / 3)
+    return np.sqrt(sharing) * np.hypot(UNRESOLVED_ERROR * relative_error(age, wavelength), UNRESOLVED_SLIP * slope)

@@ -14,6 +14,7 @@ from sngrid.inference.facts import DISTANCE, HOST_EBV
 from sngrid.inference.observer import Observer
 from sngrid.inference.priors import choose_priors, fixed, whole_range
 from sngrid.inference.results import Result
+from sngrid.inference.scatter import PREFIX
 from sngrid.inference.target import Target, Values
 from sngrid.physics.filters import load_filter
 from sngrid.registry import load_model
@@ -80,6 +81,14 @@ def prior_predictive(
 class LightCurveResult(Result):
     """The result of a light-curve fit."""
 
+    @property
+    def grid_values(self) -> dict[str, Array]:
+        """The draws, with the mass and energy of the grid's model that has the light curve in place of the star's."""
+        return {
+            name.removeprefix(PREFIX): draws
+            for name, draws in sorted(self.samples.items(), key=lambda item: PREFIX in item[0])
+        }
+
     def emulator(self, model: str | Path | LightCurveEmulator | None = None) -> LightCurveEmulator:
         """The very model that made the result. Name its folder if it is in no registry."""
         emulator = lightcurve_model(model or self.summary["model"])
@@ -90,7 +99,7 @@ class LightCurveResult(Result):
     def predictive(self, names: Iterable[str] | None = None, time: Any = None, *, model: Any = None) -> xr.Dataset:
         """Quantiles of the physical model at dates in MJD, for quantities or filters; by default, those fitted."""
         emulator, known = self.emulator(model), self.summary["known"]
-        values = {name: draws[:500] for name, draws in self.samples.items()}
+        values = {name: draws[:500] for name, draws in self.grid_values.items()}
         if names is None:
             names = self.data["filter"].where(self.data["filter"] != "", self.data["band"]).unique()
         if time is None:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sngrid.inference.likelihood import MAGNITUDES
 from sngrid.inference.model_error import relative_error
 from sngrid.inference.points import crowding, detected
 from sngrid.schema import Array
@@ -28,11 +29,11 @@ def misfit(data: pd.DataFrame, age: Array, wavelength: Array) -> float:
 
     Each stretch of each band counts once, and a single point for at most three sigma.
     """
-    seen = detected(data)
-    miss, noise = (
-        residual_magnitudes(data[seen]).to_numpy() * np.log(10) / 2.5,
-        (data["error"] / data["value"]).to_numpy()[seen],
-    )
+    # A faint point counts if the model is well above it; its value is then the limit that it sets.
+    value = np.where(data["upper_limit"], data["value"], np.maximum(data["value"], 3 * data["error"]))
+    seen = detected(data) | (data["model"] > 1.3 * value).to_numpy()
+    miss = residual_magnitudes(data.assign(value=value)).to_numpy()[seen] / MAGNITUDES
+    noise = (data["error"] / value).to_numpy()[seen]
     trials = np.linspace(0, 2, 401)
     chi_square = np.minimum(miss**2 / (noise**2 + np.outer(trials, relative_error(age, wavelength)[seen]) ** 2), 9)
     weights = 1 / crowding(age[seen], data["band"].to_numpy(str)[seen])

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from sngrid.inference.results import Result
+from sngrid.inference.scatter import PREFIX
 from sngrid.schema import Array
 from sngrid.storage import atomic_file
 
@@ -46,7 +47,8 @@ def _contours(ax: Axes, x: Array, y: Array, x_edges: Array, y_edges: Array) -> N
 
 def plot_corner(result: Result, names: list[str] | None = None) -> Figure:
     """The posterior of the fitted parameters, or of those named, with contours that hold 68% and 95%."""
-    columns, labels = zip(*(_column(result, name) for name in names or result.free), strict=True)
+    names = names or [name for name in result.free if not name.startswith(PREFIX)]
+    columns, labels = zip(*(_column(result, name) for name in names), strict=True)
     edges = [np.histogram_bin_edges(values, BINS, np.quantile(values, [0.001, 0.999])) for values in columns]
     count, side = len(columns), 1.25 * len(columns) + 1.4
     figure = Figure(figsize=(side, side))

@@ -33,7 +33,7 @@ Coverage is the share of all misses within 1 and 1.96 stated errors; 0.68 and 0.
 """
 
 
-def _png(figure: Figure) -> bytes:
+def png(figure: Figure) -> bytes:
     buffer = BytesIO()
     figure.savefig(buffer, format="png", dpi=90)
     return buffer.getvalue()
@@ -49,7 +49,7 @@ def _error_plot(misses: Misses, time: Array) -> bytes:
         ax.legend(ncols=2)
     for ax, label in zip(axes, ("Relative miss", "Miss (mag)"), strict=True):
         ax.set(xlabel="Days from first light", ylabel=label, title="68% (solid) and 95% (dotted) of test models")
-    return _png(figure)
+    return png(figure)
 
 
 def _learning_plot(histories: Mapping[str, Array]) -> bytes:
@@ -60,7 +60,7 @@ def _learning_plot(histories: Mapping[str, Array]) -> bytes:
         ax.semilogy(step, training, ":", color=line.get_color())
     ax.set(xlabel="Step", ylabel="Misfit", title="Validation (solid) and training (dotted)")
     ax.legend()
-    return _png(figure)
+    return png(figure)
 
 
 def card_files(

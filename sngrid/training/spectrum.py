@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from sngrid.emulators.spectrum import SpectrumEmulator, log_area, unit_inputs
 from sngrid.schema import Array
-from sngrid.training.card import _png as png
+from sngrid.training.card import png as png
 from sngrid.training.spectrum_library import Library, fit_library, read_library
 
 CARD = """\

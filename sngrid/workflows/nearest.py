@@ -20,6 +20,6 @@ def nearest_models(result: LightCurveResult, count: int = 5, *, grid: Any = None
     def latent(columns: Any) -> np.ndarray:
         return emulator.latent(emulator.inputs(np.column_stack([columns[p.name] for p in emulator.parameters])))
 
-    distance = np.linalg.norm(latent(dataset) - latent(result.samples).mean(0), axis=1)
+    distance = np.linalg.norm(latent(dataset) - latent(result.grid_values).mean(0), axis=1)
     rows = np.argsort(distance)[:count]
     return dataset.isel(model=rows).assign_coords(latent_distance=("model", distance[rows]))

@@ -1,0 +1,56 @@
+"""The scatter of real stars about a grid's single sequence of progenitors.
+
+A star whose radius or envelope is not the grid's has nearly the light curve of a grid model of another mass and energy,
+so no residual reveals it. The sampler therefore fits `grid_NAME`, the value of the model with that light curve, under
+the prior that the scatter implies; the star's own value is then drawn given that one, which is exact.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sngrid.inference.priors import Prior
+from sngrid.schema import Array, Parameter
+
+# In the logarithm, from fits to other codes' models and to altered stars: see docs/trust.md.
+SCATTER = {"zams_mass": 0.15, "explosion_energy": 0.2}
+PREFIX = "grid_"
+CELLS = 300
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """`joint` is the probability of (cell of the grid's range, equally likely slice of the star's prior)."""
+
+    parameter: Parameter
+    prior: Prior
+    joint: Array
+
+    @classmethod
+    def about(cls, parameter: Parameter, prior: Prior) -> "Scatter":
+        """The scatter folds back at the ends of the range, so that a prior over all of it is hardly changed."""
+        middles = (np.arange(CELLS) + 0.5) / CELLS
+        cells, own = parameter.from_unit(middles), np.log(prior.quantile(middles))
+        images = np.array([own, 2 * np.log(parameter.low) - own, 2 * np.log(parameter.high) - own])[:, None]
+        density = np.exp(-0.5 * ((np.log(cells)[:, None] - images) / SCATTER[parameter.name]) ** 2).sum(0)
+        chance = (density + 1e-12) * np.gradient(np.log(cells))[:, None]
+        return cls(parameter, prior, chance / chance.sum(0) / CELLS)
+
+    @property
+    def grid_prior(self) -> Prior:
+        below, edges = np.append(0, np.cumsum(self.joint.sum(1))), np.linspace(0, 1, CELLS + 1)
+        text = f"{self.prior.text} scattered by {SCATTER[self.parameter.name]:.0%}"
+        return Prior(
+            text,
+            self.parameter.low,
+            self.parameter.high,
+            lambda share: self.parameter.from_unit(np.interp(share, below, edges)),
+        )
+
+    def own_values(self, grid_values: Array, rng: np.random.Generator) -> Array:
+        """A draw of the star's value for each of the grid's."""
+        below = np.cumsum(self.joint, axis=1)[
+            np.clip(self.parameter.to_unit(grid_values) * CELLS, 0, CELLS - 1).astype(int)
+        ]
+        slices = np.sum(below < below[:, -1:] * rng.random((len(below), 1)), axis=1)
+        return self.prior.quantile((slices + rng.random(len(below))) / CELLS)
