@@ -154,7 +154,7 @@ def targets() -> list[Target]:
         if model.name in ("yoon1258e10", "yoon1258e15", "yoon1264e10"):
             found.append(
                 simulated_target(
-                    model, np.geomspace(2, 12, 10), SYNTHETIC[:-3], 0.3, zams_mass=(12, 0), nickel_mass=(0.1, 0)
+                    model, np.geomspace(2, 12, 10), SYNTHETIC[:-3], 0.5, zams_mass=(12, 0), nickel_mass=(0.1, 0)
                 )
             )
     days = np.array([30, 50, 70, 90, 105, 120, 170, 195.0])

@@ -70,7 +70,8 @@ class AlignedEmulator(LightCurveEmulator):
         return np.hstack([mesh[name] for name in sorted(names)]) / 32**0.5
 
     def _age(self, time: Array) -> Array:
-        return time * ((len(self.state["shape"]) - 1) / self.time[-1])
+        """The table's ages are the squares of 0, 1, 2 and so on, in this unit."""
+        return time * ((len(self.state["shape"]) - 1) ** 2 / self.time[-1])
 
     def _colour(self, mesh: Mesh) -> Array:
         colour = self.metadata["colour"]

@@ -63,14 +63,14 @@ def _cell(place: float, size: int) -> tuple[int, float]:
 def add_band_shares(
     log: Array, table: Array, band: Array, colour: Array, time: Array, shift: Array, dust: Array
 ) -> None:
-    """Add a table over (band, age, colour, dust), read linearly. Colour, `time - shift` and dust are in its steps."""
+    """Add a table over (band, age, colour, dust), read linearly. Colour, dust and the root of `time - shift` count its steps."""
     _, ages, colours, dusts = table.shape
     flat, one = table.ravel(), np.uint32(1)
     by_colour, by_age = np.uint32(dusts), np.uint32(colours * dusts)
     for m in range(log.shape[0]):
         d, z = _cell(dust[m], dusts)
         for j in range(log.shape[1]):
-            a, x = _cell(time[j] - shift[m], ages)
+            a, x = _cell(np.sqrt(np.float32(max(time[j] - shift[m], 0.0))), ages)
             c, y = _cell(colour[m, j], colours)
             early = np.uint32(band[j] * ages + a) * by_age + c * by_colour + d
             total = np.float32(0)
@@ -83,11 +83,11 @@ def add_band_shares(
 
 @njit("f4[:, :, ::1](f4[:, :, ::1], f4[:, ::1], f4[:, ::1], f8[::1])", **FAST)
 def spectra(table: Array, log: Array, colour: Array, age: Array) -> Array:
-    """`log` plus a table over (age, colour, wavelength), read linearly. Colour and age are in its steps."""
+    """`log` plus a table over (age, colour, wavelength), read linearly. Colour and the root of age count its steps."""
     result = np.empty((*log.shape, table.shape[2]), np.float32)
     for m in range(log.shape[0]):
         for j in range(log.shape[1]):
-            a, x = _cell(age[j], table.shape[0])
+            a, x = _cell(np.sqrt(age[j]), table.shape[0])
             c, y = _cell(colour[m, j], table.shape[1])
             p, q, r, s, out = table[a, c], table[a, c + 1], table[a + 1, c], table[a + 1, c + 1], result[m, j]
             level = log[m, j]

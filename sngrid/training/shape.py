@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sngrid.schema import Array
 from sngrid.training.examples import Examples, log_seds
 
-AGES, COLOURS = 21, 160
+AGES, COLOURS = 33, 144
 MOST_COMPONENTS = 5
 GOOD_ENOUGH = 0.01  # rms of ln flux, weighted by where the energy lies
 
@@ -67,7 +67,7 @@ def _fit_table(curve: str, log_shape: Array, colour: Array, age: Array) -> Shape
 
 def reduce_sed(examples: Examples, seed: int) -> tuple[Shape, Array, dict[str, Array]]:
     """The table, the components over wavelength, and the new curves of every model that the network must learn."""
-    wavelength, age = examples.grid["wavelength"].values, examples.time * (AGES - 1) / examples.time[-1]
+    wavelength, age = examples.grid["wavelength"].values, np.sqrt(examples.time / examples.time[-1]) * (AGES - 1)
     rows = examples.sets["training"][: len(examples.sed_samples["training"])]
     sample = examples.sed_samples["training"] - examples.curves["luminosity"][rows, :, None]
     known = np.isfinite(sample).all(-1)

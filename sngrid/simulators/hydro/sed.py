@@ -22,7 +22,7 @@ WAVELENGTH = np.concatenate(
 EXTENDED = np.append(np.geomspace(20, 500, 25)[:-1], WAVELENGTH)
 WAVELENGTH_KNOTS = np.array([1500, 2100, 2700, 3500, 4400, 5400, 6500, 8000, 11000, 16000, 25000.0])
 TEMPERATURE_KNOTS = np.array([1500, 2200, 3000, 3800, 4600, 5400, 6500, 8500, 12000, 20000.0])
-AGE_KNOTS = np.array([20, 70, 140, 230, 380.0])
+AGE_KNOTS = np.array([3, 7, 15, 35, 75, 140, 230, 380.0])
 
 
 class Law(NamedTuple):
@@ -61,7 +61,7 @@ def _splines(values: Array, knots: Array) -> Array:
 def spectral_shape(temperature: Array, time: Array, law: Law) -> Array:
     """The share of the luminosity per Å on `WAVELENGTH`, along a new last axis."""
     t, wavelength = temperature[..., None], EXTENDED
-    late = np.clip(time[..., None] / 200 - 1, 0, 1)
+    late = 1 / (1 + (290 / time[..., None]) ** 8)
     hot, nebular = 1 / (1 + (law.dilution[2] / t) ** 6), 1 / (1 + (t / 3740) ** 12)
     colour = (law.dilution[3] ** 6 + ((law.dilution[0] + law.dilution[1] * hot) * t) ** 6) ** (1 / 6)
     x = np.minimum(PLANCK * LIGHT_SPEED / (BOLTZMANN * ANGSTROM) / (wavelength * colour), 100)
