@@ -148,7 +148,7 @@ def simulated_target(
 
 def targets() -> list[Target]:
     found = [real_target(name) for name in CALIBRATORS]
-    star = dict(radius_factor=(501 / STRUCTURE(15)[2], 0), envelope_factor=(1.3, 0.3))
+    star = {"radius_factor": (501 / STRUCTURE(15)[2], 0), "envelope_factor": (1.3, 0.3)}
     found.append(simulated_target(cmfgen_model(), np.arange(10, 390.0), ["bolometric", *SYNTHETIC], 0.1, **star))
     for model in stella_models("moriya"):
         if model.name in ("yoon1258e10", "yoon1258e15", "yoon1264e10"):
@@ -245,7 +245,7 @@ def report(found: list[Target], owns: list[Array], shared: Array) -> None:
         points = target.points.assign(miss=misses(target, own, shared))
         rms = points.groupby("filter").miss.agg(lambda miss: round(float(np.sqrt(np.mean(miss**2))), 2))
         print(target.name, np.exp(own[:6]).round(3).tolist(), rms.to_dict())
-        for name, band in points.sort_values("day").groupby("filter"):
+        for _name, band in points.sort_values("day").groupby("filter"):
             zero = band.magnitude.min() if target.relative else 0
             (line,) = ax.plot(band.day, band.magnitude - zero, ".", ms=3)
             ax.plot(band.day, band.magnitude - zero - band.miss, color=line.get_color(), lw=1)
@@ -285,9 +285,15 @@ def main(sed_only: bool, evaluations: int) -> None:
     with ProcessPoolExecutor() as pool:
         # The search counts from the guess, so that its first steps are small.
         best = least_squares(
-            lambda x: all_residuals(guess + x), np.zeros(guess.size), lambda x: all_derivatives(guess + x),
-            bounds=limits.T - guess, max_nfev=evaluations, ftol=2e-3, verbose=2, x_scale=np.where(np.arange(guess.size) < splits[-1], 1, 2),
-        )  # fmt: skip
+            lambda x: all_residuals(guess + x),
+            np.zeros(guess.size),
+            lambda x: all_derivatives(guess + x),
+            bounds=limits.T - guess,
+            x_scale=np.where(np.arange(guess.size) < splits[-1], 1, 2),
+            max_nfev=evaluations,
+            ftol=2e-3,
+            verbose=2,
+        )
     owns, shared = unpack(guess + best.x)
     constants = {name: values.round(4).tolist() for name, values in law(shared)._asdict().items()}
     Path(sed.__file__).with_name("sed.json").write_text(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -99,16 +100,29 @@ def parameter_matrix(parameters: Sequence[Parameter], values: Mapping[str, Any])
     return matrix
 
 
+@lru_cache(maxsize=16)
+def _indexed(name: str, values: bytes) -> tuple[xr.Variable, xr.Index]:
+    import xarray as xr
+
+    coords = xr.Coordinates({name: (name, np.frombuffer(values), {"units": AXES[name]})})
+    return coords.variables[name], coords.xindexes[name]
+
+
 def model_dataset(
     parameters: Sequence[Parameter], matrix: Array, axes: Mapping[str, Array], quantities: Mapping[str, Any]
 ) -> xr.Dataset:
     """The layout of grids, simulations and predictions. `NAME_err` has the axes and unit of `NAME`."""
     import xarray as xr
 
-    variables = {}
+    variables: dict[Any, xr.Variable] = {}
+    indexes: dict[Any, xr.Index] = {}
     for name, values in quantities.items():
         dims, unit = QUANTITIES[name.removesuffix("_err")]
-        variables[name] = (("model", *dims), values, {"units": unit})
-    coords: dict[str, Any] = {p.name: ("model", matrix[:, i], {"units": p.unit}) for i, p in enumerate(parameters)}
-    coords |= {name: (name, values, {"units": AXES[name]}) for name, values in axes.items()}
-    return xr.Dataset(variables, coords)
+        variables[name] = xr.Variable(("model", *dims), values, {"units": unit}, fastpath=hasattr(values, "ndim"))
+    for parameter, column in zip(parameters, matrix.T, strict=True):
+        variables[parameter.name] = xr.Variable(("model",), column, {"units": parameter.unit}, fastpath=True)
+    for name, values in axes.items():
+        variable, indexes[name] = _indexed(name, np.asarray(values, dtype=float).tobytes())
+        variables[name] = variable.copy(deep=False)
+    # The public constructor aligns and merges, which takes several times as long as a prediction.
+    return xr.Dataset._construct_direct(variables, set(variables) - set(quantities), indexes=indexes)

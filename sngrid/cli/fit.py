@@ -71,7 +71,8 @@ def fit(
     options = read.reading_options(**{name: value for name, value in locals().items() if name != "files"})
     from sngrid.workflows import fitting
 
-    _report(fitting.fit(files, **options | {"priors": read._pairs("--prior", priors)}), out)
+    options["priors"] = read._pairs("--prior", priors)
+    _report(fitting.fit(files, **options), out)
 
 
 def demo(out: common.Out = Path("sngrid-demo"), overwrite: common.Overwrite = False) -> None:

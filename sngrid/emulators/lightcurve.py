@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class LightCurveEmulator(ABC):
 
     @abstractmethod
     def photometer(self, weights: Array, band: Array, time: Array) -> Photometer:
-        """A quick way to photometry at fixed points. `weights` turns the SED into flux, over (dust, band, wavelength)."""
+        """Quick photometry at fixed points. `weights` turns the SED into flux, over (dust, band, wavelength)."""
 
     @abstractmethod
     def latent(self, inputs: Array) -> Array:
@@ -94,11 +95,12 @@ class LightCurveEmulator(ABC):
         shapes = {name: (len(matrix), *map(len, axes.values()))[: 3 if name == "sed" else 2] for name in names}
         output = {name + part: np.empty(shapes[name]) for name in names for part in ("", "_err")}
         inputs, block = self.inputs(matrix), BLOCK // 64 if "sed" in names else BLOCK
+        spread = partial(interpolate, nodes=self.wavelength, points=axes.get("wavelength", self.wavelength), axis=2)
         for start in range(0, len(matrix), block):
             rows = slice(start, start + block)
             for name, pair in self.evaluate(inputs[rows], names, ascending).items():
                 if name == "sed":
-                    pair = tuple(interpolate(part, self.wavelength, axes["wavelength"], 2) for part in pair)
+                    pair = (spread(pair[0]), spread(pair[1]))
                 log, error = pair if order is None else (part[:, order] for part in pair)
                 _exponentiate(log, error, output[name][rows], output[name + "_err"][rows])
         return model_dataset(self.parameters, matrix, axes, output)

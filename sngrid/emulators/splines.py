@@ -4,12 +4,14 @@ Time and every quantity are quadratic B-splines of one running index. A model's 
 its control points, so a feature keeps its index, and its values, while it moves in time.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 from sngrid.schema import Array
 
-FAST = {"cache": True, "fastmath": True, "error_model": "numpy"}
+FAST: dict[str, Any] = {"cache": True, "fastmath": True, "error_model": "numpy"}
 
 
 @njit("f4[:, ::1](f4[:, ::1], f8, f8, f8[:], f8[:])", **FAST)
@@ -54,7 +56,7 @@ def spline(control: Array, place: Array) -> Array:
 
 
 @njit(inline="always")
-def _cell(place: float, size: int) -> tuple[int, float]:
+def _cell(place: Any, size: int) -> tuple[np.uint32, np.float32]:
     held = min(max(np.float32(place), np.float32(0)), np.float32(size - 1.001))
     return np.uint32(held), held - np.float32(np.uint32(held))
 
@@ -63,7 +65,10 @@ def _cell(place: float, size: int) -> tuple[int, float]:
 def add_band_shares(
     log: Array, table: Array, band: Array, colour: Array, time: Array, shift: Array, dust: Array
 ) -> None:
-    """Add a table over (band, age, colour, dust), read linearly. Colour, dust and the root of `time - shift` count its steps."""
+    """Add a table over (band, age, colour, dust), read linearly.
+
+    Colour, dust and the square root of `time - shift` count its steps.
+    """
     _, ages, colours, dusts = table.shape
     flat, one = table.ravel(), np.uint32(1)
     by_colour, by_age = np.uint32(dusts), np.uint32(colours * dusts)

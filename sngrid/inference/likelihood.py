@@ -44,8 +44,9 @@ def _principal(basis: Array, least: float) -> tuple[Array, Array]:
 class Likelihood:
     """For points with `value`, `error` and `upper_limit`, and a model error in magnitudes of at most `largest`.
 
-    `log_expected` is a rough model. `scatter` is a further independent relative error of each point. The bases are those of `model_error.py`; with no
-    `model_basis`, the model's error is the same and independent at every point, as in Sarin et al. 2025.
+    `log_expected` is a rough model, and `scatter` a further independent relative error of each point. The bases are
+    those of `model_error.py`. With no `model_basis`, the model's error is the same and independent at every point,
+    as in Sarin et al. 2025.
     """
 
     def __init__(

@@ -22,7 +22,7 @@ def band_scatter(points: pd.DataFrame, log_model: Array) -> Array:
         if close.sum() >= 8:
             steps, noise = np.diff(np.log(value[rows]) - log_model[rows])[close], (error[rows] / value[rows]) ** 2
             sigmas = abs(steps) / np.sqrt((noise[1:] + noise[:-1])[close] + 2 * trials[:, None] ** 2)
-            result[band == name] = trials[min(np.sum(np.median(sigmas, axis=1) > 0.6745), trials.size - 1)]
+            result[band == name] = trials[np.sum(np.median(sigmas, axis=1)[:-1] > 0.6745)]
     return result
 
 

@@ -54,14 +54,14 @@ def run_pilot(observer: Observer, points: pd.DataFrame, wavelength: Array, prior
     band, level = points["band"].to_numpy(str), value / (SOFTENING * error)
     since_first = observer.time - observer.time[detected(points)][0]
     noise = np.hypot(1 / SOFTENING, ROUGH_ERROR * relative_error(since_first + 3, wavelength) * level.clip(0))
-    weight = 2.5 / crowding(since_first, band)
+    share = 2.5 / crowding(since_first, band)
     softening, observed, gain, weight, floor = (
         array.astype(np.float32)
         for array in (
             np.log(SOFTENING * error),
             np.arcsinh(level),
             np.hypot(1, level) / noise / 2,
-            weight,
+            share,
             np.where(limit, 0, -np.inf),
         )
     )

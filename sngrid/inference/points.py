@@ -80,10 +80,8 @@ def within_wavelengths(
     """Without the filters that reach beyond the model's SED. A quantity that the model lacks is an error."""
     for quantity in points["band"].where(points["filter"] == "", "sed").unique():
         if quantity not in emulator.quantities:
-            has = ", ".join(emulator.quantities)
-            raise InputError(
-                f"The model has no {quantity}, so it cannot fit {'photometry' if quantity == 'sed' else 'that'}. It has {has}."
-            )
+            lack = "SED, so it cannot fit photometry" if quantity == "sed" else quantity
+            raise InputError(f"The model has no {lack}. It has {', '.join(emulator.quantities)}.")
     curves = [name for name in points["filter"].unique() if name]
     beyond = [
         name for name in curves if load_filter(name).coverage(*emulator.wavelength[[0, -1]] * (1 + redshift)) < 0.98

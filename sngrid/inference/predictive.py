@@ -15,7 +15,7 @@ from sngrid.inference.observer import Observer
 from sngrid.inference.priors import choose_priors, fixed, whole_range
 from sngrid.inference.results import Result
 from sngrid.inference.scatter import PREFIX
-from sngrid.inference.target import Target, Values
+from sngrid.inference.target import Values
 from sngrid.physics.filters import load_filter
 from sngrid.registry import load_model
 from sngrid.schema import QUANTITIES, Array, check_range
@@ -72,8 +72,9 @@ def prior_predictive(
     """
     emulator = lightcurve_model(model)
     defaults = {parameter: whole_range(parameter) for parameter in emulator.parameters}
-    target = Target(np.sum, choose_priors(defaults | {DISTANCE: fixed(TEN_PARSECS), HOST_EBV: fixed(0.0)}, priors))
-    values = target.values(np.random.default_rng(seed).standard_normal((draws, len(target.free))))
+    chosen = choose_priors(defaults | {DISTANCE: fixed(TEN_PARSECS), HOST_EBV: fixed(0.0)}, priors)
+    rng = np.random.default_rng(seed)
+    values = {name: prior.quantile(rng.random(draws)) for name, prior in chosen.items()}
     time = emulator.time * (1 + redshift) if time is None else np.atleast_1d(np.asarray(time, float))
     return _bands(emulator, values | {"explosion_time": np.zeros(draws)}, names, time, redshift, mw_ebv)
 

@@ -54,7 +54,8 @@ def _truncated(text: str, cdf: Callable[..., Any], inverse: Callable[..., Any], 
     def quantile(share: Array) -> Array:
         return np.clip(inverse(below + kept * share), within.low, within.high)
 
-    return Prior(text, *map(float, quantile(np.array([1e-9, 1 - 1e-9]))), quantile)
+    low, high = quantile(np.array([1e-9, 1 - 1e-9])).tolist()
+    return Prior(text, low, high, quantile)
 
 
 def normal(mean: float, sigma: float, within: Parameter) -> Prior:

@@ -37,4 +37,4 @@ def misfit(data: pd.DataFrame, age: Array, wavelength: Array) -> float:
     trials = np.linspace(0, 2, 401)
     chi_square = np.minimum(miss**2 / (noise**2 + np.outer(trials, relative_error(age, wavelength)[seen]) ** 2), 9)
     weights = 1 / crowding(age[seen], data["band"].to_numpy(str)[seen])
-    return float(trials[min(np.sum(chi_square @ weights > weights.sum()), trials.size - 1)])
+    return float(trials[np.sum(chi_square[:-1] @ weights > weights.sum())])

@@ -72,7 +72,7 @@ class Result:
         derived: Mapping[str, Array] | None = None,
         **more: Any,
     ) -> Self:
-        """`parameters` give the units, of derived draws too; `model` is an entry's metadata; `more` joins the summary."""
+        """`parameters` give all the draws' units; `model` is an entry's metadata; `more` joins the summary."""
         units, draws = {parameter.name: parameter.unit for parameter in parameters}, found.samples | dict(derived or {})
         summary = {
             "format_version": FORMAT_VERSION,
@@ -129,9 +129,8 @@ class Result:
         for name, value in self.summary["parameters"].items():
             if value["q05"] < value["q95"]:
                 style = ">12.2f" if 1e4 < value["median"] < 1e6 else ">12.3g"
-                lines.append(
-                    f"{name:<26}{value['median']:{style}}{value['q16']:{style}}{value['q84']:{style}}  {value['unit']}".rstrip()
-                )
+                cells = "".join(f"{value[key]:{style}}" for key in ("median", "q16", "q84"))
+                lines.append(f"{name:<26}{cells}  {value['unit']}".rstrip())
         return "\n".join([*lines, f"Flags: {', '.join(self.summary['flags']) or 'none'}"])
 
     def save(self, out: str | Path, overwrite: bool = False) -> None:

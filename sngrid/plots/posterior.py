@@ -41,7 +41,11 @@ def _contours(ax: Axes, x: Array, y: Array, x_edges: Array, y_edges: Array) -> N
     heights = np.sort(density, axis=None)
     levels = heights[np.searchsorted(np.cumsum(heights) / heights.sum(), [0.05, 0.32, 0.999999])] + [0, 1e-9, 1]
     ax.contourf(
-        np.linspace(*x_edges[[0, -1]], BINS), np.linspace(*y_edges[[0, -1]], BINS), density, levels, colors=COLOURS
+        np.linspace(x_edges[0], x_edges[-1], BINS),
+        np.linspace(y_edges[0], y_edges[-1], BINS),
+        density,
+        levels,
+        colors=COLOURS,
     )
 
 
@@ -49,7 +53,7 @@ def plot_corner(result: Result, names: list[str] | None = None) -> Figure:
     """The posterior of the fitted parameters, or of those named, with contours that hold 68% and 95%."""
     names = names or [name for name in result.free if not name.startswith(PREFIX)]
     columns, labels = zip(*(_column(result, name) for name in names), strict=True)
-    edges = [np.histogram_bin_edges(values, BINS, np.quantile(values, [0.001, 0.999])) for values in columns]
+    edges = [np.histogram_bin_edges(values, BINS, tuple(np.quantile(values, [0.001, 0.999]))) for values in columns]
     count, side = len(columns), 1.25 * len(columns) + 1.4
     figure = Figure(figsize=(side, side))
     for row, column in zip(*np.tril_indices(count), strict=True):
@@ -58,12 +62,12 @@ def plot_corner(result: Result, names: list[str] | None = None) -> Figure:
             ax.stairs(np.histogram(columns[row], edges[row])[0], edges[row], fill=True, color=COLOURS[1])
         else:
             _contours(ax, columns[column], columns[row], edges[column], edges[row])
-        ax.set_xlim(edges[column][[0, -1]])
+        ax.set_xlim(edges[column][0], edges[column][-1])
         for axis, shown, label in (
             (ax.xaxis, row == count - 1, labels[column]),
             (ax.yaxis, column == 0 < row, labels[row]),
         ):
-            axis.set_visible(shown)
+            axis.set_visible(bool(shown))
             if shown:
                 axis.set_major_locator(MaxNLocator(3))
                 axis.set_label_text(label, fontsize=9)

@@ -83,7 +83,7 @@ def summarise(misses: Misses, time: Array) -> dict[str, dict[str, float | None]]
     for name, (miss, error) in misses.items():
         ratio = (miss / error)[np.isfinite(miss)]
         late, early = miss[:, time >= EARLY], miss[:, time < EARLY]
-        figures = {
+        figures: dict[str, Any] = {
             "q68": quantile(late, 0.68),
             "q95": quantile(late, 0.95),
             "early_q68": quantile(early, 0.68) if early.size else np.nan,

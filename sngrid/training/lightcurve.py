@@ -45,7 +45,7 @@ def train_lightcurve(
         "unusable": examples.unusable.size,
         "unfinished": examples.unfinished,
     }
-    metadata = {
+    metadata: dict[str, Any] = {
         "kind": "lightcurve",
         "parameters": [asdict(parameter) for parameter in examples.parameters],
         "axes": axes,

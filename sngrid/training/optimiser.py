@@ -71,7 +71,7 @@ def _eigenvectors(moment: Any) -> Any:
 def optimise(model: keras.Model, loss: Loss, arrays: tuple[Array, ...], schedule: Schedule, label: str) -> Array:
     """Leave in `model` the weights with the least validation misfit, stopping early once that no longer falls.
 
-    `arrays` hold a row for each model, the inputs first. Gives (step, training misfit, validation misfit) at each check.
+    `arrays` hold a row for each model, the inputs first. Gives the step and both misfits at each check.
     """
     if keras.backend.backend() != "jax":
         raise RuntimeError("Training needs keras on JAX: unset KERAS_BACKEND, or import sngrid.training before keras.")
@@ -126,7 +126,7 @@ def optimise(model: keras.Model, loss: Loss, arrays: tuple[Array, ...], schedule
 
 
 def export(name: str, layers: Sequence[keras.Layer], state: dict[str, Array]) -> list[dict[str, Any]]:
-    """The operations of a chain of layers; their arrays go into `state`. A rescaling joins the dense layer before it."""
+    """The operations of a chain of layers; their arrays go into `state`. A rescaling joins a dense layer."""
     steps: list[dict[str, Any]] = []
     for index, layer in enumerate(layers):
         weight, bias = f"{name}.{index}.weight", f"{name}.{index}.bias"

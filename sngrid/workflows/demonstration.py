@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,6 @@ from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.results import check_output
 from sngrid.physics.distances import luminosity_distance
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
-from sngrid.schema import Array
 from sngrid.simulators import simulate
 from sngrid.storage import write_bytes
 from sngrid.workflows.fitting import PLOTS, fit
@@ -30,9 +30,9 @@ LSST = {"u": (23.9, 33), "g": (25.0, 23), "r": (24.7, 10), "i": (24.0, 10), "z":
 
 
 def observe(
-    curves: Mapping[str, Array], visits: pd.DataFrame, redshift: float, distance: float, rng: np.random.Generator
+    curves: Mapping[Any, Any], visits: pd.DataFrame, redshift: float, distance: float, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Noisy photometry of one model's `sed`, at visits with `mjd`, `day` from first light, `band` and five-sigma `depth`."""
+    """Noisy photometry of one model's `sed`. Visits have `mjd`, `day` from first light, `band` and 5σ `depth`."""
     time, flux = np.append(0, curves["time"]) * (1 + redshift), np.empty(len(visits))
     for band, rows in visits.groupby("band").indices.items():
         weights = load_filter(band).weights(np.asarray(curves["wavelength"]) * (1 + redshift))

@@ -34,9 +34,8 @@ def _tables(source: Any, measurements: Any, reading: Mapping[str, Any]) -> dict[
             )
         tables["measurements"] = read_measurements(measurements, object=reading.get("object"))
         if tables["measurements"].attrs.get("relative_time"):
-            raise InputError(
-                f"{tables['measurements'].attrs['source']} counts days from an unstated date. Give MJDs to fit it with photometry."
-            )
+            place = tables["measurements"].attrs["source"]
+            raise InputError(f"{place} counts days from an unstated date. Give MJDs to fit it with photometry.")
     for table in tables.values():
         if len(names := table["object"].unique()) > 1:
             listed = ", ".join(names[:5]) + ", ..." * (len(names) > 5)

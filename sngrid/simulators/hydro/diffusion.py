@@ -32,7 +32,7 @@ class Flux(NamedTuple):
 
 @kernel
 def freeze_edges(radius: Array, edge_mass: Array, density: Array, extra_depth: float) -> Edges:
-    """Edges at the given outer radii, with the geometric mean of their neighbours' densities; they share `extra_depth`."""
+    """Edges with the geometric mean of their neighbours' densities. They share `extra_depth` equally."""
     n = density.size
     area = 4 * np.pi * radius**2
     edges = Edges(area, edge_mass / area, np.empty(n, np.int64), np.empty(n), extra_depth / n)

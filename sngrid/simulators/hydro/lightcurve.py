@@ -36,4 +36,4 @@ def observe(history: History, surface: float) -> dict[str, Array]:
     }
     fine["velocity"] = np.maximum(fine["velocity"], 10.0)  # an unshocked wind's own speed
     curves = {name: np.interp(TIME, FINE, gaussian_filter1d(v, SMOOTHING, mode="nearest")) for name, v in fine.items()}
-    return curves | {"first_light_delay": delay, "energy_error": np.array(history.energy_error)}
+    return curves | {"first_light_delay": np.array(delay), "energy_error": np.array(history.energy_error)}

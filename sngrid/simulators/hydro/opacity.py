@@ -34,7 +34,7 @@ def rosseland_table() -> Array:
 @kernel
 def hydrogen_cell(hydrogen: float) -> tuple[int, float]:
     """The table's cell that holds a mass fraction of hydrogen, and the place within it."""
-    k = min(max(np.searchsorted(HYDROGEN, hydrogen) - 1, 0), HYDROGEN.size - 2)
+    k = min(max(int(np.searchsorted(HYDROGEN, hydrogen)) - 1, 0), HYDROGEN.size - 2)
     return k, (hydrogen - HYDROGEN[k]) / (HYDROGEN[k + 1] - HYDROGEN[k])
 
 

@@ -13,7 +13,7 @@ TAPER, REACH = 8, 1.7
 
 
 def attach_wind(star: Profile, mass_loss_rate: float, beta: float, outer_radius: float) -> Profile:
-    """The star with a wind of its surface composition, in CGS. The wind starts at a red supergiant's surface density."""
+    """The star with a wind of its surface composition, in CGS. It starts at a red supergiant's surface density."""
     surface = star.radius[-1]
     radius = surface + np.geomspace(1e-5 * surface, REACH * outer_radius - surface, 2000)
     width = np.diff(radius, prepend=surface)

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+
+import sngrid
+from sngrid.inference.observer import Observer
+from sngrid.schema import model_dataset
+from sngrid.training.examples import read_examples
+
+TIME, WAVELENGTH = np.geomspace(0.5, 200, 80), np.geomspace(2000, 12000, 20)
+
+
+def toy(length, tilt):
+    """A plateau whose end moves, and an SED with a bump that no single colour describes."""
+    length, tilt = np.reshape(length, (-1, 1)), np.reshape(tilt, (-1, 1))
+    luminosity = 1e42 * (1 / (1 + np.exp((TIME - length) / 4)) + 0.1) * (TIME / 10) ** (-0.2 * tilt)
+    x = np.log(WAVELENGTH / 5000)
+    shape = np.exp(
+        -2 * (x - 0.15 * (tilt * np.log(TIME / 30))[..., None]) ** 2
+        + (length[..., None] / 100 - 1) * np.exp(-20 * x**2)
+    )
+    sed = luminosity[..., None] * shape / np.trapezoid(shape, WAVELENGTH)[..., None]
+    dataset = model_dataset(
+        [], np.empty((len(length), 0)), {"time": TIME, "wavelength": WAVELENGTH}, {"luminosity": luminosity, "sed": sed}
+    )
+    return dataset.assign_coords(length=("model", length[:, 0]), tilt=("model", tilt[:, 0]))
+
+
+@pytest.fixture
+def grid():
+    length, tilt = (axis.ravel() for axis in np.meshgrid(np.linspace(60, 140, 17), np.linspace(0.5, 1.5, 9)))
+    models = toy(length, tilt)
+    return sngrid.ingest_grid(
+        "toy", models.where((models.time < 150) | (xr.DataArray(np.arange(153), dims="model") % 10 > 0))
+    )
+
+
+@pytest.mark.parametrize(("architecture", "tolerance"), [("aligned", 0.02), ("paper", 0.06)])
+def test_a_foreign_lattice_trains_to_an_entry_that_predicts_between_its_points(grid, cli, architecture, tolerance):
+    status, card, _ = cli("train", "toy", "--name", "toy", "--architecture", architecture, "--steps", 400)
+    assert status == 0
+    assert "16 end early" in card
+    assert f"sngrid train toy --name toy --version 1.0.0 --seed 0 --architecture {architecture} --steps 400" in card
+
+    model, exact = (
+        sngrid.load_model("toy"),
+        toy([83.0, 117.0], [0.7, 1.2]).isel(time=slice(3, -3), wavelength=slice(4, -4)),
+    )
+    predicted = model.predict(
+        length=exact.length.values, tilt=exact.tilt.values, time=exact.time.values, wavelength=exact.wavelength.values
+    )
+    for name in ("luminosity", "sed"):
+        assert abs(predicted[name] / exact[name] - 1).quantile(0.68) < tolerance
+        assert 0 < (predicted[name + "_err"] / predicted[name]).median() < 3 * tolerance
+
+    points = pd.DataFrame({"mjd": [5.0, 40, 90], "band": "", "filter": ["sdss_g", "sdss_r", "sdss_g"]})
+    values = {"length": 83, "tilt": 0.7, "explosion_time": 0, "distance": 10, "host_ebv": 0.1}
+    observer = Observer(model, points, 0.0, 0.0, (0.1, 0.1))
+    fast = observer.log_values({name: np.array([value], float) for name, value in values.items()})[0]
+    plain = np.sum(
+        model.predict(length=83, tilt=0.7, time=points.mjd).sed[0].values * observer.weights[0, observer.band], axis=1
+    )
+    np.testing.assert_allclose(fast, np.log(plain / (4 * np.pi * 3.0857e25**2)), atol=0.01)
+
+
+def test_models_without_a_light_curve_are_counted_and_the_sets_do_not_overlap(grid):
+    examples = read_examples(grid.assign(luminosity=grid.luminosity.where(grid.length > 60)), seed=0)
+    rows = np.concatenate([*examples.sets.values(), examples.unusable])
+    assert examples.unusable.size == 9
+    assert sorted(rows) == list(range(153))
+    assert (examples.jitter > 0).all()
+
+
+def test_too_few_models_or_a_taken_name_is_refused_before_training(grid):
+    with pytest.raises(sngrid.InputError, match="5 usable models"):
+        sngrid.train(grid.isel(model=slice(3)), "few")
+    with pytest.raises(sngrid.InputError, match="shipped"):
+        sngrid.train(grid, "hydro-lightcurve")
