@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sngrid.cli import common, read
+from sngrid.cli.options import option, pairs
 
 if TYPE_CHECKING:
     from sngrid.inference.results import Result
@@ -33,18 +34,14 @@ def fit(
         list[Path], typer.Argument(metavar="FILE...", help="Photometry, or measurements such as luminosities.")
     ],
     out: common.Out,
-    measurements: Annotated[
-        list[Path] | None, read._option("--measurements", "FILE", "To fit with the photometry.")
-    ] = None,
+    measurements: Annotated[list[Path] | None, option("--measurements", "FILE", "To fit with the photometry.")] = None,
     objects: common.Objects = None,
     redshift: common.Redshift = None,
-    distance: Annotated[str | None, read._option("--distance", "MPC[,SIGMA]", "By default, from the redshift.")] = None,
+    distance: Annotated[str | None, option("--distance", "MPC[,SIGMA]", "By default, from the redshift.")] = None,
     mw_ebv: common.MwEbv = None,
     host_ebv: common.HostEbv = None,
     explosion_time: common.ExplosionTime = None,
-    cosmology: Annotated[
-        str | None, read._option("--cosmology", "NAME", "One of astropy's; Planck18 by default.")
-    ] = None,
+    cosmology: Annotated[str | None, option("--cosmology", "NAME", "One of astropy's; Planck18 by default.")] = None,
     model: common.Model = "hydro-lightcurve",
     priors: common.Priors = None,
     likelihood: Annotated[
@@ -71,7 +68,7 @@ def fit(
     options = read.reading_options(**{name: value for name, value in locals().items() if name != "files"})
     from sngrid.workflows import fitting
 
-    options["priors"] = read._pairs("--prior", priors)
+    options["priors"] = pairs("--prior", priors)
     _report(fitting.fit(files, **options), out)
 
 

@@ -8,24 +8,19 @@ from typing import Annotated, Any
 
 import typer
 
-from sngrid.errors import InputError
+from sngrid.cli.options import option, pairs
 
-
-def _option(name: str, metavar: str, help: str) -> Any:
-    return typer.Option(name, metavar=metavar, help=help, show_default=False)
-
-
-Object = Annotated[str | None, _option("--object", "NAME", "The one object to keep, or the name of an unnamed one.")]
-Bands = Annotated[str | None, _option("--bands", "B,V", "The bands to keep.")]
-Filters = Annotated[list[str] | None, _option("--filter", "BAND=CURVE", "A band's curve, by name or file.")]
-Systems = Annotated[list[str] | None, _option("--system", "[BAND=]ab|vega", "The magnitude system of a band, or all.")]
-Columns = Annotated[list[str] | None, _option("--column", "ROLE=NAME", "The column for time, band, mag, flux, ...")]
-Units = Annotated[list[str] | None, _option("--unit", "ROLE=UNIT", "A unit, as in flux=mJy or wavelength=nm.")]
-TimeFormat = Annotated[str | None, _option("--time-format", "FORMAT", "MJD, JD-2450000, MJD-DATE, day-first, ...")]
-MissingError = Annotated[str | None, _option("--missing-error", "MAG|limit", "For rows with no error: 0.1 by default.")]
-LimitSigma = Annotated[float | None, _option("--limit-sigma", "N", "How many sigma the upper limits are.")]
+Object = Annotated[str | None, option("--object", "NAME", "The one object to keep, or the name of an unnamed one.")]
+Bands = Annotated[str | None, option("--bands", "B,V", "The bands to keep.")]
+Filters = Annotated[list[str] | None, option("--filter", "BAND=CURVE", "A band's curve, by name or file.")]
+Systems = Annotated[list[str] | None, option("--system", "[BAND=]ab|vega", "The magnitude system of a band, or all.")]
+Columns = Annotated[list[str] | None, option("--column", "ROLE=NAME", "The column for time, band, mag, flux, ...")]
+Units = Annotated[list[str] | None, option("--unit", "ROLE=UNIT", "A unit, as in flux=mJy or wavelength=nm.")]
+TimeFormat = Annotated[str | None, option("--time-format", "FORMAT", "MJD, JD-2450000, MJD-DATE, day-first, ...")]
+MissingError = Annotated[str | None, option("--missing-error", "MAG|limit", "For rows with no error: 0.1 by default.")]
+LimitSigma = Annotated[float | None, option("--limit-sigma", "N", "How many sigma the upper limits are.")]
 NoCuts = Annotated[bool, typer.Option("--no-cuts", help="Skip a survey's quality cuts and baseline correction.")]
-Frame = Annotated[str | None, _option("--frame", "observer|rest", "The frame that spectra are in.")]
+Frame = Annotated[str | None, option("--frame", "observer|rest", "The frame that spectra are in.")]
 Dereddened = Annotated[
     bool | None,
     typer.Option("--dereddened/--reddened", help="Whether spectra are corrected for dust.", show_default=False),
@@ -44,26 +39,16 @@ def reading_options(
 ) -> dict[str, Any]:
     """The keyword arguments of the readers, from those of the command line that were given."""
     options = as_they_are | {
-        "filters": _pairs("--filter", filters),
-        "systems": _pairs("--system", [item if "=" in item else f"*={item}" for item in systems or ()]),
-        "columns": _pairs("--column", columns),
-        "units": _pairs("--unit", units),
+        "filters": pairs("--filter", filters),
+        "systems": pairs("--system", [item if "=" in item else f"*={item}" for item in systems or ()]),
+        "columns": pairs("--column", columns),
+        "units": pairs("--unit", units),
         "missing_error": float(missing_error)
         if (missing_error or "").replace(".", "", 1).isdecimal() and missing_error
         else missing_error,
         "cuts": False if no_cuts else None,
     }
     return {name: value for name, value in options.items() if value is not None}
-
-
-def _pairs(option: str, items: list[str] | None) -> dict[str, str] | None:
-    pairs = {}
-    for item in items or ():
-        name, _, value = (part.strip() for part in item.partition("="))
-        if not (name and value):
-            raise InputError(f"{option} takes NAME=VALUE, not {item!r}.")
-        pairs[name] = value
-    return pairs or None
 
 
 def describe(attrs: Mapping[str, Any]) -> Iterator[str]:
@@ -79,7 +64,7 @@ def describe(attrs: Mapping[str, Any]) -> Iterator[str]:
 
 def read(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files of one kind, a folder or a zip.")],
-    kind: Annotated[str | None, _option("--kind", "KIND", "photometry, measurements, spectra or objects.")] = None,
+    kind: Annotated[str | None, option("--kind", "KIND", "photometry, measurements, spectra or objects.")] = None,
     object: Object = None,
     bands: Bands = None,
     filters: Filters = None,

@@ -8,15 +8,15 @@ import typer
 
 import sngrid.cli.read as read
 from sngrid.cli import common
-from sngrid.cli.read import _option, _pairs
+from sngrid.cli.options import option, pairs
 
-Photometry = Annotated[list[Path] | None, _option("--photometry", "FILE", "The supernova's photometry.")]
-DustLaw = Annotated[str | None, _option("--dust-law", "LAW", "f99 (the default), ccm89 (the paper's), g23, ...")]
+Photometry = Annotated[list[Path] | None, option("--photometry", "FILE", "The supernova's photometry.")]
+DustLaw = Annotated[str | None, option("--dust-law", "LAW", "f99 (the default), ccm89 (the paper's), g23, ...")]
 Rv = Annotated[float, typer.Option("--rv", metavar="R", help="R_V of the host's dust.")]
-Masks = Annotated[list[str] | None, _option("--mask", "FROM,TO", "Observed wavelengths to leave out, in Å.")]
+Masks = Annotated[list[str] | None, option("--mask", "FROM,TO", "Observed wavelengths to leave out, in Å.")]
 Telluric = Annotated[bool, typer.Option("--telluric/--no-telluric", help="Mask the strong telluric bands.")]
-Resolution = Annotated[float | None, _option("--resolution", "R", "The spectrograph's λ/FWHM.")]
-Medium = Annotated[str | None, _option("--medium", "air|vacuum", "Air, unless the file says otherwise.")]
+Resolution = Annotated[float | None, option("--resolution", "R", "The spectrograph's λ/FWHM.")]
+Medium = Annotated[str | None, option("--medium", "air|vacuum", "Air, unless the file says otherwise.")]
 
 
 def _keywords(given: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def _keywords(given: dict[str, Any]) -> dict[str, Any]:
         given
         | files
         | {
-            "priors": _pairs("--prior", given["priors"]),
+            "priors": pairs("--prior", given["priors"]),
             "reading": read.reading_options(**spectral),
             "photometry_reading": read.reading_options(**photometric),
             "progress": True,
@@ -92,7 +92,7 @@ def distance(
     model_error: Annotated[bool, typer.Option(help="Include the model's systematic error.")] = True,
     dilution: Annotated[str, typer.Option(help="For the classical method: dessart or eastman.")] = "dessart",
     model_times: Annotated[
-        str | None, _option("--model-times", "DAYS,...", "For the paper's method: each model's age.")
+        str | None, option("--model-times", "DAYS,...", "For the paper's method: each model's age.")
     ] = None,
     objects: common.Objects = None,
     redshift: common.Redshift = None,
