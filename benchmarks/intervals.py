@@ -10,8 +10,8 @@ from references import show
 import sngrid
 from sngrid.inference.facts import Facts
 from sngrid.physics.dust import extinction_curve
+from sngrid.population.observing import FIRST_NIGHT, observe
 from sngrid.simulators.hydro import PARAMETERS
-from sngrid.workflows.demonstration import FIRST_NIGHT, observe
 
 REDSHIFT, WINDOW = 0.02, (FIRST_NIGHT - 10, FIRST_NIGHT + 10)
 MAIN = ["zams_mass", "explosion_energy", "nickel_mass"]

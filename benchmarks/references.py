@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from stella_models import baklanov_models, moriya_models
 
+from sngrid.population.observing import FIRST_NIGHT, observe
 from sngrid.schema import FIRST_LIGHT, Array
-from sngrid.workflows.demonstration import FIRST_NIGHT, observe
 
 OUTPUT = Path(__file__).parent / "output"
 

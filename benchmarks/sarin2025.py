@@ -6,7 +6,7 @@ from references import OUTPUT, show
 
 import sngrid
 from sngrid.physics.distances import luminosity_distance
-from sngrid.workflows.demonstration import FIRST_NIGHT, lsst_visits, observe
+from sngrid.population.observing import FIRST_NIGHT, lsst_visits, observe
 
 NAMES = ["zams_mass", "nickel_mass", "mass_loss_rate", "wind_beta", "csm_radius", "explosion_energy"]
 PRIORS = {"zams_mass": (10, 18), "nickel_mass": (0.001, 0.3), "csm_radius": (1e14, 1e15), "explosion_energy": (0.5, 5)}

@@ -8,7 +8,8 @@ import pytest
 
 import sngrid
 from sngrid.physics.distances import luminosity_distance
-from sngrid.workflows.demonstration import EXPLOSION, FIRST_NIGHT, observe
+from sngrid.population.observing import FIRST_NIGHT, observe
+from sngrid.workflows.demonstration import EXPLOSION
 
 KNOWN = {"redshift": 0.02, "mw_ebv": 0.0, "host_ebv": 0.0, "seed": 1}
 MAIN = ("zams_mass", "nickel_mass", "explosion_energy")

@@ -1,0 +1,1 @@
+"""Simulated surveys, selection effects and hierarchical inference."""
