@@ -119,3 +119,17 @@ def test_any_other_archive_is_refused_unopened(folder, monkeypatch, home):
     with pytest.raises(InputError, match="MD5"):
         published.import_model(folder.with_suffix(".zip"))
     assert not list(Path(home).rglob("*"))
+
+
+def test_a_fit_takes_the_entry_and_names_it(model, tmp_path, cli):
+    sed = per_hertz(model).sel(time=slice(3, 100)).interp(wavelength=6170)
+    magnitudes = -2.5 * np.log10(sed.values / 1.19649e52) - 48.6
+    rows = [f"{60_000 + day},r,{magnitude},0.2" for day, magnitude in zip(sed.time.values, magnitudes, strict=True)]
+    (tmp_path / "sn.csv").write_text("\n".join(["mjd,band,mag,mag_err", *rows]))
+    known = ("--redshift", 0, "--distance", 10, "--mw-ebv", 0, "--explosion-time", "59999.9,60000.1", "--seed", 1)
+    status, _, errors = cli(
+        "fit", tmp_path / "sn.csv", "--model", "stella-lightcurve", *known, "--out", tmp_path / "fit"
+    )
+    assert status == 0, errors
+    summary = json.loads((tmp_path / "fit" / "summary.json").read_text())
+    assert (summary["model"], summary["model_hash"]) == ("stella-lightcurve@1.0.0", model.metadata["hash"])
