@@ -13,18 +13,18 @@ from sngrid.schema import Array
 
 # The model's error relative to that in the optical, against rest wavelength in Å: the ultraviolet is least certain.
 BY_WAVELENGTH = np.array([(2000, 4.0), (3600, 2.0), (4400, 1.2), (5400, 1.0), (8000, 1.0), (22000, 2.0)]).T
-COLOUR_SHARE, COLOUR_LENGTH = 0.4, 0.12  # of the variance; in ln wavelength
+COLOUR_SHARE, COLOUR_LENGTH = 0.8, 0.12  # of the variance; in ln wavelength
 LASTING_SHARE = 0.08  # of the variance does not change with time
-MODEL_TIME, EMULATOR_TIME = 1.5, 1.0  # correlation lengths in the square root of the age in days
+MODEL_TIME, EMULATOR_TIME = 0.6, 1.0  # correlation lengths in the square root of the age in days
 KNOT_SPACING = 0.4  # likewise
-UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.05, 0.005  # in ln flux, and as a share of the age
+UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.03, 0.002  # in ln flux, and as a share of the age
 
 
 def relative_error(age: Array, wavelength: Array) -> Array:
     """The model's error at each point, relative to the plateau's in the optical. Quantities have a NaN wavelength."""
     colour = np.nan_to_num(np.interp(np.log(wavelength), np.log(BY_WAVELENGTH[0]), BY_WAVELENGTH[1]), nan=1.0)
     age = np.maximum(age, 0)
-    return colour * (1 + 6 * np.exp(-age) + np.exp(-age / 5) + (age / 300) ** 2)
+    return colour * (1 + 6 * np.exp(-age) + (age / 300) ** 2)
 
 
 def _root(covariance: Array) -> Array:

@@ -13,7 +13,7 @@ from sngrid.physics.filters import load_filter
 from sngrid.schema import Array
 
 LOG_SPHERE = np.log(4 * np.pi * (1e6 * PARSEC) ** 2)  # of 1 Mpc
-DUST_STEP = 0.05  # of the host's E(B-V); reading between steps errs by under 0.002 mag
+DUST_STEP = 0.05  # of the host's E(B-V); reading between steps errs by under 0.002 mag in the optical
 LOG_DARK = -1000.0
 
 

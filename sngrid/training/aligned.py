@@ -14,7 +14,7 @@ from sngrid.training.examples import Examples, typical
 from sngrid.training.optimiser import Schedule, export, optimise, robust_mean, standardise
 from sngrid.training.shape import reduce_sed
 
-WIDTH, DEPTH, CONTROL_POINTS = 128, 4, 96
+WIDTH, DEPTH, CONTROL_POINTS = 96, 4, 96
 TIMES_PER_STEP = 90
 KNEE = 0.02
 # A change of ln T moves optical fluxes about twice as much as the same change of ln L.

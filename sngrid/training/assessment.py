@@ -45,7 +45,7 @@ def calibrations(emulator: LightCurveEmulator, examples: Examples) -> dict[str, 
         if quantity == "sed":
             truth = interpolate(truth, examples.grid["wavelength"].values, emulator.wavelength, 2)
         ratio = abs(log - truth) / error
-        factor = quantile(ratio, 0.705, axis=0)  # misses have heavy tails: a little over 68% also serves the 95%
+        factor = quantile(ratio, 0.683, axis=0)
         factor = np.log(np.where(np.isnan(factor), np.nanmax(factor), factor) + 1e-3)
         # Few models make a noisy quantile, so it is then smoothed over more times.
         factors[f"{quantity}_calibration"] = np.exp(

@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sngrid.schema import Array
 from sngrid.training.examples import Examples, log_seds
 
-AGES, COLOURS = 33, 144
+AGES, COLOURS = 29, 288
 MOST_COMPONENTS = 5
 GOOD_ENOUGH = 0.01  # rms of ln flux, weighted by where the energy lies
 

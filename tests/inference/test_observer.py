@@ -45,7 +45,7 @@ def test_fast_photometry_matches_plain_integration(redshift, distance, mw_ebv, h
         plain_flux(model, sngrid.load_filter(name), day, redshift, distance, mw_ebv, host_ebv)
         for name, day in zip(points["filter"], days, strict=True)
     ]
-    np.testing.assert_allclose(fast, np.log(plain), atol=0.006)
+    assert (abs(fast - np.log(plain)) < np.where(points["filter"] == "uvot_w1", 0.02, 0.002)).all()
 
 
 def test_flux_is_zero_before_first_light_and_measurements_mix_in():

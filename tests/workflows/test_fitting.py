@@ -59,7 +59,7 @@ def test_fit_recovers_a_simulated_supernova(result, curves):
     assert summary["points_used"] == 60
     assert "poor_fit" not in summary["flags"]
     assert max(summary["residual_rms_mag"].values()) < 0.1
-    assert summary["parameters"]["ejecta_mass"]["median"] == pytest.approx(curves.ejecta_mass, rel=0.15)
+    assert summary["parameters"]["ejecta_mass"]["median"] == pytest.approx(float(curves.ejecta_mass), rel=0.15)
 
 
 def test_the_same_seed_repeats_and_another_agrees(result, photometry):
