@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV, Facts
-from sngrid.inference.likelihood import MAGNITUDES, Likelihood
+from sngrid.inference.likelihood import Likelihood
 from sngrid.inference.observer import Observer
 from sngrid.inference.pilot import Pilot, run_pilot
 from sngrid.inference.points import (
@@ -31,6 +31,7 @@ from sngrid.inference.results import prior_flags
 from sngrid.inference.sampler import Posterior, sample
 from sngrid.inference.scatter import PREFIX, SCATTER, Scatter
 from sngrid.inference.target import Values
+from sngrid.physics.constants import MAGNITUDES
 from sngrid.schema import QUANTITIES, Array, Parameter
 
 MODEL_ERROR = Parameter("model_error", "mag", 0.0, 2.0)

@@ -9,11 +9,11 @@ import pandas as pd
 from numba import njit
 from scipy.special import log_ndtr
 
+from sngrid.physics.constants import MAGNITUDES
 from sngrid.schema import Array
 
 SOFTENING = 10.0
 BRIGHT = 7.0  # sigmas, above which a large model error needs the pure logarithm, and the softening fades
-MAGNITUDES = 2.5 / float(np.log(10))
 NEGLIGIBLE = 0.02  # a direction that adds less than this share to the noise's variance is dropped
 LIMIT_ERROR = 2.0  # limits see the model's error as independent, and this much larger
 

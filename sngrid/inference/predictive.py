@@ -84,7 +84,7 @@ class LightCurveResult(Result):
 
     @property
     def grid_values(self) -> dict[str, Array]:
-        """The draws, with the mass and energy of the grid's model that has the light curve in place of the star's."""
+        """The draws, with the masses and energy of the grid's model that has the light curve in place of the star's."""
         return {
             name.removeprefix(PREFIX): draws
             for name, draws in sorted(self.samples.items(), key=lambda item: PREFIX in item[0])

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from sngrid.inference.likelihood import MAGNITUDES
 from sngrid.inference.model_error import relative_error
 from sngrid.inference.points import crowding, detected
+from sngrid.physics.constants import MAGNITUDES
 from sngrid.schema import Array
 
 POOR_MISFIT = 0.2  # magnitudes: see docs/trust.md

@@ -1,8 +1,9 @@
 """The scatter of real stars about a grid's single sequence of progenitors.
 
 A star whose radius or envelope is not the grid's has nearly the light curve of a grid model of another mass and energy,
-so no residual reveals it. The sampler therefore fits `grid_NAME`, the value of the model with that light curve, under
-the prior that the scatter implies; the star's own value is then drawn given that one, which is exact.
+so no residual reveals it; nor does any reveal an error in the tail's light per gram of nickel. The sampler therefore
+fits `grid_NAME`, the value of the model with that light curve, under the prior that the scatter implies. The star's
+own value is then drawn given that one, which is exact.
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from sngrid.inference.priors import Prior
 from sngrid.schema import Array, Parameter
 
 # In the logarithm, from fits to other codes' models and to altered stars: see docs/trust.md.
-SCATTER = {"zams_mass": 0.15, "explosion_energy": 0.2}
+SCATTER = {"zams_mass": 0.15, "explosion_energy": 0.2, "nickel_mass": 0.08}
 PREFIX = "grid_"
 CELLS = 300
 

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from sngrid.inference.points import detected, rest_wavelengths
 from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.quality import residual_magnitudes
+from sngrid.physics.constants import MAGNITUDES
 from sngrid.physics.filters import AB_ZERO_POINT
 from sngrid.schema import QUANTITIES, Array
 
@@ -31,7 +32,7 @@ def _photometry(ax: Axes, below: Axes, data: pd.DataFrame, bands: xr.Dataset, st
         low, middle, high = _magnitudes(bands[points["filter"].iloc[0]].sel(quantile=[0.05, 0.5, 0.95])) + shift
         ax.fill_between(bands["time"] - start, low, high, color=colour, alpha=0.25, lw=0)
         ax.plot(bands["time"] - start, middle, color=colour, lw=1)
-        style = {"yerr": 1.086 * seen["error"] / seen["value"], "fmt": "o", "ms": 3, "lw": 0.7, "color": colour}
+        style = {"yerr": MAGNITUDES * seen["error"] / seen["value"], "fmt": "o", "ms": 3, "lw": 0.7, "color": colour}
         label = f" {band}".replace("$", r"\$") + f" + {shift}" * bool(shift)
         ax.errorbar(seen["mjd"] - start, _magnitudes(seen["value"]) + shift, label=label, **style)
         below.errorbar(seen["mjd"] - start, residual_magnitudes(seen), **style)
@@ -56,7 +57,7 @@ def _quantity(ax: Axes, below: Axes, data: pd.DataFrame, bands: xr.Dataset, star
     below.errorbar(
         seen["mjd"] - start,
         residual_magnitudes(seen),
-        1.086 * seen["error"] / seen["value"],
+        MAGNITUDES * seen["error"] / seen["value"],
         fmt="o",
         ms=3,
         lw=0.7,

@@ -7,13 +7,13 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from sngrid.emulators.lightcurve import LightCurveEmulator, interpolate
+from sngrid.physics.constants import MAGNITUDES
 from sngrid.physics.filters import load_filter
 from sngrid.schema import Array
 from sngrid.training.examples import Examples
 
 BANDS = ("sdss_u", "sdss_g", "sdss_r", "sdss_i", "sdss_z")
 EARLY = 3.0  # days
-MAGNITUDES = 2.5 / np.log(10)
 
 Misses = dict[str, tuple[Array, Array]]
 """For each quantity or band, over (model, time), the size of the miss and the stated error: shares, or magnitudes."""
