@@ -23,7 +23,9 @@ def _report(result: "Result", out: Path) -> None:
     print(result)
     print("Residuals, rms in mag:", ", ".join(f"{band} {rms:.2f}" for band, rms in summary["residual_rms_mag"].items()))
     if "poor_fit" in summary["flags"]:
-        print("The model does not describe these data. Do not use the values above.")
+        print(
+            "The model does not describe these data, or cannot tell them from a Type Ia. Do not use the values above."
+        )
     print(
         f"Fitted {summary['points_used']} points in {summary['cpu_seconds']:.1f} CPU seconds. The results are in {out}"
     )

@@ -26,7 +26,7 @@ from sngrid.inference.points import (
 )
 from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, uniform, whole_range
-from sngrid.inference.quality import POOR_MISFIT, misfit, residual_rms
+from sngrid.inference.quality import POOR_MISFIT, could_be_type_ia, misfit, residual_rms
 from sngrid.inference.results import prior_flags
 from sngrid.inference.sampler import Posterior, sample
 from sngrid.inference.scatter import PREFIX, SCATTER, Scatter
@@ -153,8 +153,10 @@ def fit_lightcurve(
         found = sample(problem, problem.priors, seed, **sampling)
         some = {name: draws[:400] for name, draws in found.samples.items()}
         data = problem.points.assign(model=np.exp(np.median(problem.observer.log_values(some), axis=0).astype(float)))
-    excess = misfit(data, problem.pilot.age, problem.pilot.wavelength) * MAGNITUDES
-    flags = ["poor_fit"] * (excess > POOR_MISFIT)
+    points_as_seen = data, problem.pilot.age, problem.pilot.wavelength
+    excess, distance = misfit(*points_as_seen) * MAGNITUDES, np.median(found.samples.get("distance", 1.0))
+    ambiguous = could_be_type_ia(*points_as_seen, float(distance), problem.observer.stretch - 1)
+    flags = ["poor_fit"] * (excess > POOR_MISFIT or ambiguous) + ["could_be_type_ia"] * ambiguous
     flags += prior_flags(found.samples, problem.priors, [parameter.name for parameter in emulator.parameters])
     found, chosen = _with_own_values(found, problem, seed)
     derived = emulator.scalars(problem.observer.inputs(found.samples))

@@ -6,9 +6,11 @@ import pandas as pd
 from sngrid.inference.model_error import relative_error
 from sngrid.inference.points import crowding, detected
 from sngrid.physics.constants import MAGNITUDES
+from sngrid.physics.filters import AB_ZERO_POINT
 from sngrid.schema import Array
 
 POOR_MISFIT = 0.2  # magnitudes: see docs/trust.md
+TYPE_IA_PEAK, TYPE_IA_DAYS = -18.5, 70.0
 
 
 def residual_magnitudes(data: pd.DataFrame) -> pd.Series:
@@ -38,3 +40,15 @@ def misfit(data: pd.DataFrame, age: Array, wavelength: Array) -> float:
     chi_square = np.minimum(miss**2 / (noise**2 + np.outer(trials, relative_error(age, wavelength)[seen]) ** 2), 9)
     weights = 1 / crowding(age[seen], data["band"].to_numpy(str)[seen])
     return float(trials[np.sum(chi_square[:-1] @ weights > weights.sum())])
+
+
+def could_be_type_ia(data: pd.DataFrame, age: Array, wavelength: Array, distance: float, redshift: float) -> bool:
+    """As bright in the optical as a Type Ia, and not seen for long enough to show a plateau.
+
+    A strong explosion in a dense wind follows such data closely, so no residual tells the two apart.
+    """
+    optical = detected(data) & (wavelength > 3800) & (wavelength < 9000)
+    if not optical.any() or age[optical].max() > TYPE_IA_DAYS:
+        return False
+    peak = AB_ZERO_POINT - 2.5 * np.log10(data["value"][optical].max() / (1 + redshift)) - 5 * np.log10(distance * 1e5)
+    return bool(peak < TYPE_IA_PEAK)

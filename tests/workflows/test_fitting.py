@@ -119,6 +119,13 @@ def test_a_slow_rise_like_that_of_sn_1987a_is_a_poor_fit():
     assert "poor_fit" in sngrid.fit(table, **KNOWN, distance=80, explosion_time=(59999, 60001)).summary["flags"]
 
 
+def test_a_bright_peak_with_no_plateau_seen_is_not_given_a_mass():
+    days = np.arange(4, 40, 2.0)
+    table = pd.DataFrame({"mjd": 6e4 + days, "band": np.resize(["ztf_g", "ztf_r"], days.size), "mag_err": 0.1})
+    table["mag"] = np.interp(days, [4, 10, 18, 26, 40], [-17, -18.7, -19.2, -18.8, -17.9]) + 5 * np.log10(9e6)
+    assert {"poor_fit", "could_be_type_ia"} <= set(sngrid.fit(table, **KNOWN).summary["flags"])
+
+
 def test_flags_tell_of_edges_and_of_what_the_data_leave_open(photometry):
     plateau = photometry[photometry.mjd.between(FIRST_NIGHT + 30, FIRST_NIGHT + 220)]
     flags = sngrid.fit(plateau, **KNOWN, priors={"nickel_mass": (0.06, 0.2)}).summary["flags"]
@@ -224,5 +231,5 @@ def test_real_supernovae_fit_from_their_files(data, path):
     folder = data / "observations/paper-supernovae"
     summary = sngrid.fit(folder / path, objects=folder / "objects.csv", seed=1).summary
     bands = "BVri" if "gmr" in path else "BVRI"
-    assert max(summary["residual_rms_mag"][band] for band in bands) < 0.25
     assert "poor_fit" not in summary["flags"]
+    assert max(summary["residual_rms_mag"][band] for band in bands) < 0.25

@@ -1,0 +1,49 @@
+"""Does the poor-fit flag catch what is not an ordinary Type II? Real Type Ia supernovae, and a blue supergiant."""
+
+import numpy as np
+import pandas as pd
+from references import Reference, as_observed, data, show
+
+import sngrid
+from sngrid.physics.filters import AB_ZERO_POINT
+from sngrid.simulators.hydro import sed
+from sngrid.simulators.hydro.explosion import ZONES, explode
+from sngrid.simulators.hydro.lightcurve import TIME
+from sngrid.simulators.hydro.progenitor import Mixing, red_supergiant
+
+
+def verdict(name, photometry, **known):
+    summary = sngrid.fit(photometry, mw_ebv=0, seed=0, **known).summary
+    return {
+        "object": name,
+        "points": summary["points_used"],
+        "misfit": summary["misfit_mag"],
+        "poor": "poor_fit" in summary["flags"],
+    }
+
+
+def type_ia():
+    """The sample has no redshifts, so each gets the one that puts its peak at an absolute magnitude of -19.2."""
+    folder = data("observations/formats/alerce")
+    photometry = sngrid.read_photometry([folder / "30_sne_detections_corr.csv", folder / "30_sne_non_detections.csv"])
+    labels = pd.read_csv(folder / "30_sne_labels.csv")
+    for name in labels["objectId"][labels["classALeRCE"] == "SNIa"]:
+        own = photometry[photometry["object"] == name]
+        peak = AB_ZERO_POINT - 2.5 * np.log10(own.flux_ujy[~own.upper_limit].max())
+        yield verdict(name, own, redshift=10 ** ((peak + 19.2 - 25) / 5) * 67.7 / 3e5) | {
+            "detections": (~own.upper_limit).sum()
+        }
+
+
+def blue_supergiant():
+    """SN 1987A's radius, envelope, energy and nickel, in our solver."""
+    curves = explode(red_supergiant(19, Mixing(core_size=0.1), 50, 11), 0.075, 1.3, None, ZONES)
+    shape = sed.spectral_shape(
+        sed.effective_temperature(curves["luminosity"], curves["radius"]), TIME, sed.calibrated_law()
+    )
+    model = Reference("", {}, TIME, curves["luminosity"], sed.WAVELENGTH, curves["luminosity"][:, None] * shape)
+    return verdict("like SN 1987A", as_observed(model, np.random.default_rng(0)), redshift=0, distance=(20, 2))
+
+
+if __name__ == "__main__":
+    show("Misfit in magnitudes, and the flag", [*type_ia(), blue_supergiant()])
