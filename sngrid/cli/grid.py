@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sngrid.cli.options import pairs
 from sngrid.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,12 +23,6 @@ Out = Annotated[Path | None, typer.Option(help="The grid's folder, if it is not 
 Workers = Annotated[int | None, typer.Option(help="Local processes. [default: one a core]")]
 Scheduler = Annotated[str | None, typer.Option(help="The address of a dask scheduler to run on.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the grid that is there.")]
-
-
-def _pairs(settings: list[str] | None, option: str) -> dict[str, str]:
-    if bad := [setting for setting in settings or [] if "=" not in setting]:
-        raise InputError(f"{option} takes NAME=VALUE, not {bad[0]!r}.")
-    return dict(setting.split("=", 1) for setting in settings or [])
 
 
 def _number_or_text(value: str) -> int | float | str:
@@ -115,7 +110,7 @@ def ingest(
         parameters=parameters,
         pattern=pattern,
         code=code,
-        columns=_pairs(column, "--column") or None,
+        columns=pairs("--column", column),
         files=files,
         time=_axis(time),
         wavelength=_axis(wavelength),
@@ -156,7 +151,7 @@ def simulate(
     """Run a solver over its parameters' ranges. The same command resumes."""
     from sngrid.grids.simulating import simulate_grid
 
-    options = {key: _number_or_text(value) for key, value in _pairs(option, "--option").items()}
+    options = {key: _number_or_text(value) for key, value in (pairs("--option", option) or {}).items()}
     grid = simulate_grid(
         name, count=count, seed=seed, options=options, out=out, workers=workers, client=scheduler, overwrite=overwrite
     )

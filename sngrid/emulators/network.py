@@ -13,7 +13,7 @@ Operation = Mapping[str, Any]
 """`{"op": "dense", "weight": KEY, "bias": KEY}`, `{"op": "affine", "scale": KEY, "shift": KEY}` or `{"op": NAME}`
 for a name in `ACTIVATIONS`. A key names an array of the entry's state; a weight has the shape (inputs, outputs).
 `{"op": "dropout", "rate": P}` and `{"op": "noise", "scale": KEY}` act only in Monte Carlo draws.
-`{"op": "leaky_relu", "slope": S}` takes its slope. Skip connections `keep`, `recall` and `add` a value by its `name`."""
+`{"op": "leaky_relu", "slope": S}` is as in keras. Skips `keep`, `recall` and `add` a value by its `name`."""
 
 
 def _silu(x: Array) -> Array:
@@ -57,7 +57,7 @@ class Network:
 
     def __call__(self, inputs: Array, rng: np.random.Generator | None = None) -> Array:
         """With `rng`, one Monte Carlo draw. All samples share it, so that draws are smooth in the inputs."""
-        x = np.asarray(inputs, dtype=np.float32)
+        x: Array = np.asarray(inputs, dtype=np.float32)
         kept: dict[str, Array] = {}
         for step in self.operations:
             if step["op"] == "dense":
