@@ -1,6 +1,6 @@
 """`sngrid train` on other grids: STELLA's 160 models, and a lattice like Moriya's with one progenitor mass left out.
 
-With --architectures it also trains both architectures on `hydro`, with the same split. Nothing is kept.
+With --architectures STEPS it also trains both architectures on `hydro`, with the same split. Nothing is kept.
 """
 
 import argparse
@@ -48,10 +48,11 @@ def lattice():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--architectures", action="store_true")
+    parser.add_argument("--architectures", type=int, metavar="STEPS")
+    steps = parser.parse_args().architectures
     with tempfile.TemporaryDirectory() as home:
         os.environ["SNGRID_HOME"] = home
-        for architecture in ("aligned", "paper") * parser.parse_args().architectures:
-            trained("hydro", architecture, architecture=architecture)
+        for architecture in ("aligned", "paper") * bool(steps):
+            trained("hydro", architecture, architecture=architecture, steps=steps)
         trained(sngrid.ingest_grid("stella", baklanov_models()), "stella")
         lattice()

@@ -22,6 +22,7 @@ from .registry import publish_model as publish_model
 from .registry import verify_model as verify_model
 from .registry.remote import download_model as download_model
 from .simulators import simulate as simulate
+from .training.published import import_model as import_model
 from .workflows.demonstration import demo as demo
 from .workflows.fitting import fit as fit
 from .workflows.fitting import open_result as open_result

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Array = NDArray[Any]
 
 FIRST_LIGHT = 1e40
-"""The luminosity, in erg/s, from whose first crossing light-curve time counts."""
+"""The luminosity, in erg/s, from whose crossing on the rise light-curve time counts."""
 
 AXES = {"time": "d", "wavelength": "Angstrom"}
 """The unit of each axis. Both are in the rest frame, and wavelengths are in vacuum."""

@@ -47,8 +47,9 @@ class Facts:
 
 def _numbers(name: str, value: Any, unit: str, most: int) -> list[float]:
     value = getattr(value, "mjd", value)  # an astropy Time
-    parts = value.split(",") if isinstance(value, str) else value if np.ndim(value) else [value]
-    numbers = [in_unit(getattr(part, "mjd", part), unit, name).item() for part in parts]
+    several = isinstance(value, list | tuple) or np.ndim(value)
+    parts = value.split(",") if isinstance(value, str) else value if several else [value]
+    numbers = np.hstack([[], *(in_unit(getattr(part, "mjd", part), unit, name) for part in parts)]).tolist()
     if not 1 <= len(numbers) <= most or not np.isfinite(numbers).all():
         raise InputError(f"{name} takes {'one number' if most == 1 else 'one or two numbers'}, not {value!r}.")
     return numbers
