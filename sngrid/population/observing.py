@@ -8,10 +8,16 @@ import pandas as pd
 
 from sngrid.inference.observer import LOG_SPHERE
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
+from sngrid.schema import Array
 
 FIRST_NIGHT = 61500.0
 # Five-sigma depth of a visit (Ivezić et al. 2019, table 1), and the mean days between visits in the main survey.
 LSST = {"u": (23.9, 33), "g": (25.0, 23), "r": (24.7, 10), "i": (24.0, 10), "z": (23.3, 11), "y": (22.1, 11)}
+
+
+def flux_error(flux: Array, depth: Array) -> Array:
+    """In µJy: the sky's noise at a five-sigma depth, and 1% of the flux."""
+    return np.sqrt(np.exp(1.842068 * (AB_ZERO_POINT - depth)) / 25 + (0.01 * flux) ** 2)  # 10 ** (0.8 * ...)
 
 
 def observe(
@@ -23,7 +29,7 @@ def observe(
         weights = load_filter(band).weights(np.asarray(curves["wavelength"]) * (1 + redshift))
         through = np.asarray(curves["sed"]) @ weights / (np.exp(LOG_SPHERE) * distance**2 * (1 + redshift))
         flux[rows] = np.interp(visits["day"].to_numpy()[rows], time, np.append(0, through))
-    error = np.hypot(10 ** (0.4 * (AB_ZERO_POINT - visits["depth"].to_numpy())) / 5, 0.01 * flux)
+    error = flux_error(flux, visits["depth"].to_numpy())
     return visits[["mjd", "band"]].assign(flux_ujy=rng.normal(flux, error), flux_err_ujy=error)
 
 

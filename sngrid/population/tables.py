@@ -1,0 +1,43 @@
+"""Columns that only a population needs, from tables that the readers have parsed but not interpreted."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sngrid.observations.containers import from_astropy, from_pandas, parse_table
+from sngrid.observations.files import File
+from sngrid.observations.table import Table
+from sngrid.schema import Array
+
+
+def plain_table(source: Any) -> Table:
+    """From a path, an astropy table or a pandas frame."""
+    if isinstance(source, str | Path):
+        file = File(Path(source).expanduser())
+        return parse_table(file.read(), file)
+    return from_astropy(source, "table") if hasattr(source, "colnames") else from_pandas(pd.DataFrame(source))
+
+
+def _degrees(table: Table, column: str, per_unit: float) -> Array:
+    """Degrees, or text such as `10:23:45.6` in units of `per_unit` degrees."""
+    if not table.matches(column, r"[-+]?\d+[: ]\d").any():
+        return table.numbers(column)
+    text = pd.Series(table.text(column))
+    parts = text.str.extract(r"(\d+)[: ](\d+)[: ](\d+\.?\d*)").astype(float).to_numpy()
+    return parts @ [1, 1 / 60, 1 / 3600] * np.where(text.str.startswith("-"), -per_unit, per_unit)
+
+
+def unit_vectors(ra: Any, dec: Any) -> Array:
+    """From degrees."""
+    ra, dec = np.radians(ra), np.radians(dec)
+    return np.stack([np.cos(dec) * np.cos(ra), np.cos(dec) * np.sin(ra), np.sin(dec)], axis=-1)
+
+
+def sky_directions(table: Table) -> Array | None:
+    """A unit vector for each row, if the table has positions."""
+    for prefix in ("", "field", "obj", "mean"):
+        if (ra := table.named(prefix + "ra")) and (dec := table.named(prefix + "dec", prefix + "decl")):
+            return unit_vectors(_degrees(table, ra[0], 15), _degrees(table, dec[0], 1))
+    return None

@@ -1,0 +1,29 @@
+import numpy as np
+import pandas as pd
+import pytest
+from astropy.coordinates import SkyCoord
+from astropy.cosmology import Planck18
+
+from sngrid.population.hubble import dipole_shifts, hubble_diagram
+from sngrid.population.tables import plain_table
+
+
+def test_a_host_towards_the_dipole_gains_the_suns_velocity():
+    apex = SkyCoord(264.021, 48.253, unit="deg", frame="galactic").icrs
+    places = {"object": ["SN 2020a", "b", "c"], "redshift": 0.01, "ra": [apex.ra.deg, apex.ra.deg + 180, np.nan]}
+    table = pd.DataFrame(places | {"dec": [apex.dec.deg, -apex.dec.deg, np.nan]})
+    velocities = {name: (shift - 1) * 299_792 for name, shift in dipole_shifts(plain_table(table)).items()}
+    assert velocities == pytest.approx({"2020a": 370, "b": -370}, abs=1)
+    typed = pd.DataFrame({"object": ["a"], "RA": ["11:11:46.1"], "Dec": ["-06:56:38"]})
+    assert dipole_shifts(plain_table(typed))["a"] == pytest.approx(1 + 370 / 299_792, abs=3e-6)
+
+
+def test_the_hubble_constant_and_the_scatter_are_recovered():
+    rng = np.random.default_rng(0)
+    true = np.geomspace(0.001, 0.08, 60)
+    distance = Planck18.clone(H0=74).luminosity_distance(true).value * rng.lognormal(0, np.hypot(0.05, 0.12), 60)
+    fits = pd.DataFrame({"object": [f"sn{n}" for n in range(60)], "redshift": rng.normal(true, 0.001)})
+    fits = fits.assign(distance_median=distance, distance_q16=distance / 1.051, distance_q84=distance * 1.051)
+    samples = hubble_diagram(fits, dict.fromkeys(fits["object"], 1.0), {}, 0).posterior.samples
+    for name, value, widest in (("hubble_constant", 74, 2.5), ("distance_scatter", 0.12, 0.03)):
+        assert abs(samples[name].mean() - value) < 3 * samples[name].std() < 3 * widest
