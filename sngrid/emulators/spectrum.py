@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 VELOCITY, TIME = "photospheric_velocity", "time_since_explosion"
 MAGNITUDES_PER_LOG = -2.5 / np.log(10)
-BLOCK = 16  # models evaluated at once, so that the work stays in the processor's cache
+BLOCK = 64  # models evaluated at once, so that the work stays in the processor's cache
 
 
 def unit_inputs(parameters: Sequence[Parameter], matrix: Array) -> Array:

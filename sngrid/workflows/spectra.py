@@ -189,7 +189,9 @@ def _fit_series(
     if distance:
         _check_baseline(observed)
     epochs = track(observed.epochs, "Fitting spectra", console=Console(stderr=True), disable=not progress)
-    fits = _sound_fits(observed, [sample_epoch(epoch, single, int(rng.integers(2**31))) for epoch in epochs])
+    fits = _sound_fits(
+        observed, [sample_epoch(epoch, single, int(rng.integers(2**31)), model_error) for epoch in epochs]
+    )
     summaries = [Summary(fit, single, rng) for fit in fits]
     while True:  # the fitted explosion time can put an epoch outside the model's phases
         if distance:

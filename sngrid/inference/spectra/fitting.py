@@ -13,7 +13,7 @@ from sngrid.emulators.spectrum import TIME, VELOCITY
 from sngrid.inference.priors import Prior
 from sngrid.inference.sampler import Posterior, sample
 from sngrid.inference.spectra.binning import Binned
-from sngrid.inference.spectra.likelihood import DISCREPANCY, Epoch, Likelihood
+from sngrid.inference.spectra.likelihood import DISCREPANCY, REDUNDANCY, Epoch, Likelihood
 from sngrid.inference.target import Values
 from sngrid.schema import Array
 
@@ -49,9 +49,9 @@ def with_phase(epoch: Epoch, values: Values) -> dict[str, Array]:
     return {**values, TIME: phase(epoch, values["explosion_time"]).clip(limits.low, limits.high)}
 
 
-def sample_epoch(epoch: Epoch, priors: Mapping[str, Prior], seed: int) -> EpochFit:
-    """The posterior under the likelihood with correlated residuals."""
-    likelihood = Likelihood(epoch, best_fit(epoch, priors, seed).samples)
+def sample_epoch(epoch: Epoch, priors: Mapping[str, Prior], seed: int, model_error: bool = True) -> EpochFit:
+    """The posterior under the likelihood with correlated residuals, which `model_error` tempers."""
+    likelihood = Likelihood(epoch, best_fit(epoch, priors, seed).samples, REDUNDANCY if model_error else 1.0)
     found = sample(lambda values: likelihood(with_phase(epoch, values)), priors, seed, most_calls=1_000_000)
     return EpochFit(epoch, found, *likelihood.log_angular_size(with_phase(epoch, found.samples)))
 

@@ -13,60 +13,37 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag, eigh, null_space
+from scipy.ndimage import gaussian_filter1d
 
 from sngrid.emulators.gaussian_process import matern
-from sngrid.emulators.spectrum import BLOCK, SpectrumEmulator, unit_inputs
+from sngrid.emulators.spectrum import BLOCK, SpectrumEmulator
 from sngrid.inference.spectra.anchors import Anchor
 from sngrid.inference.spectra.binning import KILOMETRES_PER_SECOND, Binned, Sightline
 from sngrid.inference.target import Values
 from sngrid.schema import Array
 
 DISCREPANCY = "discrepancy"
-"""The name of the fitted amplitude: the relative error of the model's narrow features where lines are few."""
+"""The name of the fitted amplitude: the relative error of the model in a bin of the optical continuum."""
 EMULATION_ERROR = 0.003
 CALIBRATION = {False: 0.05, True: 0.15}
 """Without photometry in two bands a spectrum's colour has to be trusted; with it, it need not be."""
-FEATURE_ERRORS = {
-    "photospheric_velocity": 1.5,
-    "photospheric_temperature": 2.5,
-    "metallicity": 30.0,
-    "density_index": 8.0,
-    "time_since_explosion": 30.0,
-}
-"""The relative error of each parameter as the lines give it, per unit amplitude. Real spectra have about 0.02."""
+REDUNDANCY = 12.0
+"""How many bins count as one, which is about the width of a line. A model's errors resemble its own features, so no
+kernel alone stops hundreds of bins from pinning every parameter to a fraction of a per cent."""
 _NODES_PER_BIN = 5
+_COLOUR_WIDTH = 0.04  # in ln λ: what is broader is colour, and what is narrower a line
 
 
-def discrepancy_covariance(wavelength: Array) -> Array:
-    """For unit amplitude: features, larger in the blue, at Hα and at the Ca II triplet, and an error of colour.
+def discrepancy_covariance(wavelength: Array, depth: Array) -> Array:
+    """For unit amplitude: features, larger in the ultraviolet and in troughs of ln `depth`, and an error of colour.
 
-    Half of the features' variance is white. A smooth kernel alone gives all the weight to the narrowest detail, and
-    then prefers a model with no lines to one whose lines are a little too sharp.
+    Most of the features' variance is white, and even in flux rather than in its logarithm. Otherwise the narrowest
+    detail and the deepest troughs get all the weight, and a hot, fast model wins because its lines are weak.
     """
-    log = np.log(wavelength)
-    apart = np.abs(log[:, None] - log)
-    size = 1 + 2 / (1 + (wavelength / 4000) ** 20) + 0.5 / (1 + (wavelength / 5300) ** 40)
-    size += sum(np.exp(-0.5 * (np.log(wavelength / line) / 0.025) ** 2) for line in (6450, 8480))
-    features = np.eye(len(log)) + np.exp(-apart / (6000 * KILOMETRES_PER_SECOND))
-    return np.outer(size, size) * features + matern(apart / 0.15)
-
-
-def feature_errors(model: SpectrumEmulator, point: Array) -> Array:
-    """Over (parameter, wavelength): how the lines, but not the colour, change if they call for another value.
-
-    A model's errors resemble its own features, so a kernel alone would let hundreds of bins pin every parameter.
-    """
-    centre = unit_inputs(model.parameters, point[None]).clip(0.05, 0.95)
-    steps = 0.05 * np.eye(len(point))
-    matrix = np.column_stack(
-        [p.from_unit(x) for p, x in zip(model.parameters, (centre + np.vstack([steps, -steps])).T, strict=True)]
-    )
-    above, below = np.split(model.log_surface_spectrum(matrix).astype(float), 2)
-    high, low = (part.diagonal() for part in np.split(matrix, 2))
-    shifts = np.array([FEATURE_ERRORS.get(p.name, 0.0) for p in model.parameters]) * (high + low) / (2 * (high - low))
-    slopes = (above - below) * shifts[:, None]
-    colour, optical = np.vander(5000 / model.wavelength, 2), model.wavelength > min(4200, np.median(model.wavelength))
-    return slopes - (colour @ np.linalg.lstsq(colour[optical], slopes.T[optical])[0]).T
+    apart = np.abs(np.log(wavelength[:, None] / wavelength))
+    size = (1 + 1 / (1 + (wavelength / 4000) ** 20)) * np.exp(depth)
+    features = np.eye(len(apart)) + 0.25 * np.exp(-apart / (3000 * KILOMETRES_PER_SECOND))
+    return np.outer(size, size) * features + 0.05 * matern(apart / 0.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,29 +88,36 @@ class Epoch:
             fluxes.append(np.hstack([(self.binned.operator @ flux.T).T, flux @ self._filters.T]))
         return np.log(np.vstack(fluxes), dtype=float)
 
-    def covariances(self, near: Values) -> tuple[Array, Array]:
-        """That of noise and calibration, and that of a unit discrepancy of models `near` these values."""
+    def covariances(self, near: Values, redundancy: float) -> tuple[Array, Array]:
+        """That of noise and calibration, and that of a unit discrepancy of models `near` these values.
+
+        The calibrations are divided by `redundancy`, so that they are as stated once the likelihood is tempered.
+        """
         binned, log = self.binned, np.log(self.binned.wavelength)
         smooth = CALIBRATION[len(self.anchors) > 1] ** 2 * np.exp(-0.5 * ((log[:, None] - log) / 0.25) ** 2)
         noise = np.diag((binned.error / binned.flux) ** 2 + EMULATION_ERROR**2)
-        fixed = block_diag(noise + smooth, np.diag([anchor.error**2 for anchor in self.anchors]))
+        fixed = block_diag(
+            noise + smooth / redundancy, np.diag([anchor.error**2 / redundancy for anchor in self.anchors])
+        )
 
         # A band feels the mean discrepancy under its curve, which is taken on nodes a bin apart.
         starts = np.arange(0, len(self.model.wavelength), _NODES_PER_BIN)
         shares = np.add.reduceat(self._filters, starts, axis=1).astype(float)
         to_data = block_diag(np.eye(len(log)), shares / shares.sum(axis=1, keepdims=True))
         nodes = np.append(binned.wavelength, self.model.wavelength[starts])
-        errors = feature_errors(self.model, self.matrix(near)[0])
-        errors = np.hstack([(binned.operator @ errors.T).T, errors[:, starts]])
-        discrepancy = to_data @ (discrepancy_covariance(nodes) + errors.T @ errors) @ to_data.T
+        model = self.model.log_surface_spectrum(self.matrix(near)[:1])[0]
+        depth = (gaussian_filter1d(model, _COLOUR_WIDTH / self.model.step, mode="nearest") - model).clip(0)
+        depth = np.append(binned.operator @ depth, depth[starts])
+        discrepancy = to_data @ discrepancy_covariance(nodes, depth) @ to_data.T
         return fixed, discrepancy
 
 
 class Likelihood:
     """An epoch's likelihood in the basis where both covariances are diagonal, so that any amplitude costs the same."""
 
-    def __init__(self, epoch: Epoch, near: Values) -> None:
-        self.epoch, (fixed, discrepancy) = epoch, epoch.covariances(near)
+    def __init__(self, epoch: Epoch, near: Values, redundancy: float) -> None:
+        self.epoch, self.redundancy = epoch, redundancy
+        fixed, discrepancy = epoch.covariances(near, redundancy)
         bands = (np.arange(len(epoch.data)) >= len(epoch.binned.flux)).astype(float)
         contrasts = null_space(np.array([bands, 1 - bands]))
         self._strength, vectors = eigh(contrasts.T @ discrepancy @ contrasts, contrasts.T @ fixed @ contrasts)
@@ -151,7 +135,7 @@ class Likelihood:
         """Its logarithm for each sample, up to a constant."""
         _, rotated, variance = self._residuals(values)
         outside = ~self.epoch.model.contains(self.epoch.matrix(values))
-        return -0.5 * (rotated**2 / variance + np.log(variance)).sum(axis=1) - 1e8 * outside
+        return -0.5 * (rotated**2 / variance + np.log(variance)).sum(axis=1) / self.redundancy - 1e8 * outside
 
     def log_angular_size(self, values: Values) -> tuple[Array, Array]:
         """For each sample, the mean and standard deviation of ln (R / luminosity distance)."""
@@ -159,4 +143,6 @@ class Likelihood:
         square = values[DISCREPANCY] ** 2
         link = self._links[0] + np.outer(square, self._links[1])
         spread = self._mean_variances[0] + square * self._mean_variances[1] - (link**2 / variance).sum(axis=1)
-        return (residuals @ self._mean - (link * rotated / variance).sum(axis=1)) / 2, np.sqrt(spread) / 2
+        return (residuals @ self._mean - (link * rotated / variance).sum(axis=1)) / 2, np.sqrt(
+            self.redundancy * spread
+        ) / 2
