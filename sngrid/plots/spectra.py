@@ -41,8 +41,8 @@ def plot_spectra(result: Result) -> Figure:
             )
         found = {name: parameters.get(f"{name}_{number}", parameters.get(name)) for name in _CAPTIONS}
         words = [_CAPTIONS[name].format(value["median"]) for name, value in found.items() if value]
-        words = [f"MJD {about['mjd']:.2f}"] * (about["mjd"] is not None) + words + about["flags"]
-        ax.set_title(", ".join(words), loc="left", fontsize="medium")
+        date = [] if about["mjd"] is None else [f"MJD {about['mjd']:.2f}"]
+        ax.set_title(", ".join(date + words + about["flags"]), loc="left", fontsize="medium")
         ax.set(ylim=(0, None), ylabel="Scaled flux per Å")
     axes[0].legend(loc="upper right", ncols=3, frameon=False)
     axes[-1].set_xlabel("Rest wavelength (Å)")

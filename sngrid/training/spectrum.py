@@ -82,6 +82,8 @@ def _plot(fractional: Array, learning: list[tuple[int, float, float]]) -> bytes:
     size, *errors = np.transpose(learning)
     right.loglog(size, 100 * np.transpose(errors), "o-", label=["Emulator", "Nearest model"])
     right.set(xlabel="Training models", ylabel="Median of the mean fractional error (%)")
+    right.set_xticks(size, size.astype(int))
+    right.set_xticks([], minor=True)
     right.legend()
     return png(figure)
 

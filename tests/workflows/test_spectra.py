@@ -1,0 +1,164 @@
+"""Fits of spectra that the shipped model makes, observed by plain arithmetic."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sngrid.errors import InputError
+from sngrid.inference.results import Result
+from sngrid.observations.spectrum import Spectrum
+from sngrid.physics.dust import extinction_curve
+from sngrid.physics.filters import load_filter
+from sngrid.registry import load_model
+from sngrid.workflows.spectra import fit_distance, fit_spectrum
+
+REDSHIFT, DISTANCE, EXPLOSION = 0.08, 370.0, 60000.0
+DAYS, SPEEDS, TEMPERATURES = np.array([12.0, 24.0]), [8500, 6200], [8500, 6400]
+KNOWN = {
+    "redshift": REDSHIFT,
+    "mw_ebv": 0.05,
+    "host_ebv": 0.1,
+    "explosion_time": (EXPLOSION - 0.2, EXPLOSION + 0.2),
+    "seed": 1,
+}
+
+
+@pytest.fixture(scope="module")
+def series():
+    model, rng = load_model("sobolev-spectrum"), np.random.default_rng(0)
+    truth = {"photospheric_velocity": SPEEDS, "photospheric_temperature": TEMPERATURES, "time_since_explosion": DAYS}
+    luminosity = model.predict(**truth, metallicity=1, density_index=10)["spectrum"].values
+    seen, grid = model.wavelength * (1 + REDSHIFT), np.arange(3800.0, 9000, 5)
+    dust = 0.1 * extinction_curve(model.wavelength) + 0.05 * extinction_curve(seen)
+    fluxes = luminosity * 10 ** (-0.4 * dust) / (4 * np.pi * (DISTANCE * 3.0857e24) ** 2 * (1 + REDSHIFT))
+    spectra, rows = [], []
+    for mjd, flux in zip(EXPLOSION + DAYS * (1 + REDSHIFT), fluxes, strict=True):
+        noisy = 7 * np.interp(grid, seen, flux) * rng.normal(1, 0.03, len(grid))
+        spectra.append(Spectrum("sn", mjd, grid, noisy, np.full(len(grid), np.nan), medium="vacuum"))
+        for name in ("ztf_g", "ztf_r", "bessell_B", "bessell_V"):
+            rows.append(("sn", mjd, name, name, (value := load_filter(name).weights(seen) @ flux), 0.01 * value))
+    return spectra, pd.DataFrame(rows, columns=["object", "mjd", "band", "filter", "flux_ujy", "flux_err_ujy"])
+
+
+@pytest.fixture
+def files(series, tmp_path):
+    spectra, photometry = series
+    for number, one in enumerate(spectra):
+        np.savetxt(tmp_path / f"{number}.dat", np.column_stack([one.wavelength, one.flux]))
+    pd.DataFrame({"object": "sn", "file": ["0.dat", "1.dat"], "mjd": [s.mjd for s in spectra]}).to_csv(
+        tmp_path / "list.csv", index=False
+    )
+    photometry.to_csv(tmp_path / "photometry.csv", index=False)
+    return tmp_path
+
+
+def test_the_command_finds_a_distance_in_the_hubble_flow_from_two_ztf_bands(files, cli):
+    options = ["--redshift", REDSHIFT, "--mw-ebv", 0.05, "--explosion-time", "59999,60001", "--bands", "ztf_g,ztf_r"]
+    arguments = ["distance", files / "list.csv", "--photometry", files / "photometry.csv", *options, "--seed", 1]
+    assert cli(*arguments, "--medium", "vacuum", "--out", files / "out")[0] == 0
+    result = Result.open(files / "out")
+    distance = result.samples["distance"]
+    assert np.median(distance) == pytest.approx(DISTANCE, rel=0.03)
+    assert 0.05 < distance.std() / DISTANCE < 0.1
+    assert np.median(result.samples["photospheric_velocity_2"]) == pytest.approx(SPEEDS[1], rel=0.02)
+    assert np.median(result.samples["host_ebv"]) == pytest.approx(0.1, abs=0.04)
+    assert result.summary["flags"] == []
+    assert {path.name for path in (files / "out").glob("*.png")} == {"spectra.png", "regression.png", "corner.png"}
+    assert cli(*arguments, "--out", files / "out")[0] == 2
+
+
+def test_photometry_rescues_the_colour_of_a_tilted_spectrum(series):
+    one = replace(series[0][0], flux=series[0][0].flux * (series[0][0].wavelength / 6000) ** 0.5)
+    samples = fit_spectrum(one, series[1], **KNOWN | {"host_ebv": None}).samples
+    truth = {"photospheric_velocity": SPEEDS[0], "photospheric_temperature": TEMPERATURES[0], "host_ebv": 0.1}
+    for name, value in truth.items():
+        assert abs(np.median(samples[name]) - value) < 3 * samples[name].std()
+    assert samples["host_ebv"].std() < 0.04
+
+
+def test_a_series_is_fitted_jointly_without_photometry(series):
+    result = fit_spectrum(series[0], **KNOWN)
+    assert "distance" not in result.samples
+    assert np.median(result.samples["metallicity"]) == pytest.approx(1, rel=0.15)
+    assert np.median(result.samples["photospheric_temperature_2"]) == pytest.approx(TEMPERATURES[1], rel=0.02)
+
+
+def test_the_command_gives_the_papers_best_fit(files, cli):
+    options = ["--redshift", REDSHIFT, "--mw-ebv", 0.05, "--host-ebv", 0.1, "--prior", "time_since_explosion=24"]
+    more = ["--method", "paper", "--dust-law", "f99", "--mask", "5000,5100", "--seed", 1]
+    assert cli("fit-spectrum", files / "1.dat", *options, *more, "--out", files / "out")[0] == 0
+    found = json.loads((files / "out" / "summary.json").read_text(), parse_constant=pytest.fail)["parameters"]
+    assert found["photospheric_velocity"]["median"] == pytest.approx(SPEEDS[1], rel=0.03)
+    assert found["photospheric_temperature"]["median"] == pytest.approx(TEMPERATURES[1], rel=0.01)
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("paper", 0.02), ("classical", 0.3)])
+def test_the_published_methods_find_the_distance(series, method, tolerance):
+    distance = fit_distance(*series, method=method, dust_law="f99", **KNOWN).samples["distance"]
+    assert np.median(distance) == pytest.approx(DISTANCE, rel=tolerance)
+    assert distance.std() / np.median(distance) == pytest.approx(0.1 / np.sqrt(2), rel=0.15)
+
+
+@pytest.mark.parametrize("method", ["tailored", "paper"])
+def test_a_tabulated_distance_changes_nothing(series, method):
+    table, (spectra, photometry) = pd.DataFrame({"object": ["sn"], "redshift": REDSHIFT}), series
+    plain, told = (
+        fit_distance(spectra[0], photometry, objects=objects, method=method, priors={"metallicity": 1}, **KNOWN)
+        for objects in (table, table.assign(distance=5.0, distance_err=0.1))
+    )
+    np.testing.assert_array_equal(plain.samples["distance"], told.samples["distance"])
+
+
+def test_unusable_spectra_are_left_out_with_their_reasons(series):
+    (first, second), photometry = series
+    extra = [
+        replace(first, mjd=EXPLOSION + 80, source="late"),
+        replace(first, wavelength=first.wavelength + 8000, source="infrared"),
+        replace(first, mjd=np.nan, source="undated"),
+        replace(
+            first,
+            flux=first.flux / np.polyval(np.polyfit(first.wavelength, first.flux, 4), first.wavelength),
+            source="flat",
+        ),
+    ]
+    summary = fit_distance([first, second, *extra], photometry, method="paper", dust_law="f99", **KNOWN).summary
+    reasons = {row["file"]: row["reason"] for row in summary["spectra_left_out"]}
+    for name, words in {"late": "phases", "infrared": "wavelengths", "undated": "no date", "flat": "continuum"}.items():
+        assert words in reasons[name]
+    assert len(summary["epochs"]) == 2
+
+
+def test_a_spectrum_without_hydrogen_is_flagged(series):
+    first = series[0][0]
+    rest = first.wavelength / (1 + REDSHIFT)
+    lines = sum(0.5 * np.exp(-0.5 * ((rest - centre) / 70) ** 2) for centre in (3800, 4400, 4950, 5400, 6120, 7500))
+    other = replace(first, flux=(rest / 5000) ** -2.5 * (1 - lines))
+    assert "not_type_ii" in fit_spectrum(other, method="paper", dust_law="f99", **KNOWN).summary["flags"]
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"explosion_time": None}, "no explosion time"),
+        ({"redshift": None}, "redshift of sn"),
+        ({"explosion_time": 59900}, "outside the model's phases"),
+        ({"masks": ["6000"]}, "A mask is two"),
+        ({"dust_law": "cardelli"}, "dust law"),
+        ({"distance": 10}, "Unknown option"),
+        ({"method": "seam"}, "Unknown method"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(series, change, words):
+    with pytest.raises(InputError, match=words):
+        fit_distance(series[0][0], series[1], **KNOWN | change)
+
+
+@pytest.mark.parametrize(("name", "published"), [("SN1999em", 11.4), ("SN2005cs", 7.8)])
+def test_the_papers_supernovae_are_near_its_distances(data, name, published):
+    folder = data / "observations" / "paper-supernovae"
+    inputs = folder / name / "spectra.csv", folder / name / f"{name}.json"
+    result = fit_distance(*inputs, objects=folder / "objects.csv", method="paper", seed=1)
+    assert np.median(result.samples["distance"]) == pytest.approx(published, rel=0.1)
