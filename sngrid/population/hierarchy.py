@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from sngrid.inference.mixture import Mixture, blend, fit_mixture
 from sngrid.inference.proposal import Proposal, build_proposal, log_ratio
+from sngrid.inference.results import prior_flags
 from sngrid.inference.sampler import Posterior, sample
 from sngrid.inference.target import Target, effective_size, log_mean, normalised
 from sngrid.population.model import LANES, Population
@@ -63,6 +64,15 @@ class Hierarchy:
             share = self.noise["selection"].level.sum() / self.noise["reweighting"].level.size
             errors["selection"] = max(errors["selection"], float(np.sqrt(share / 2)))
         return errors
+
+    @property
+    def flags(self) -> list[str]:
+        """The ends of power laws are left to `limits`."""
+        priors = self.population.hyperpriors
+        others = [name for name in priors if not name.endswith(("_low", "_high"))]
+        flags = [f"monte_carlo_error:{kind}" for kind, error in self.errors.items() if error > LARGEST_ERROR]
+        flags += ["not_converged"] * (not self.posterior.converged)
+        return flags + prior_flags(self.posterior.samples, priors, others)
 
     @property
     def log_evidence_error(self) -> float:

@@ -19,6 +19,7 @@ from sngrid.schema import Array
 OK, POOR, FAILED = "ok", "poor_fit", "failed"
 DRAWS = 1000
 _POOR = {
+    "could_be_type_ia": "the light curve could as well be that of a Type Ia",
     "poor_fit": "the model does not describe the light curve",
     "continuum_divided": "the spectrum looks continuum-divided",
     "not_type_ii": "the spectrum does not look like that of a Type II supernova",

@@ -16,7 +16,7 @@ from sngrid.errors import InputError, unknown_name
 from sngrid.inference.results import QUANTILES, SUMMARY, Result
 from sngrid.observations.writing import write_csv
 from sngrid.parallel import open_journal
-from sngrid.population.hierarchy import LARGEST_ERROR, Hierarchy
+from sngrid.population.hierarchy import Hierarchy
 from sngrid.population.hubble import PRIORS, HubbleDiagram
 from sngrid.population.records import Record
 from sngrid.schema import Array
@@ -150,8 +150,7 @@ def _inferred(hierarchy: Hierarchy | None, diagram: HubbleDiagram | None) -> tup
             "log_evidence_error": hierarchy.log_evidence_error,
             "ess": round(found.ess),
             "monte_carlo_error": hierarchy.errors,
-            "flags": [f"monte_carlo_error:{kind}" for kind, error in hierarchy.errors.items() if error > LARGEST_ERROR]
-            + ["not_converged"] * (not found.converged),
+            "flags": hierarchy.flags,
         }
     if diagram:
         samples |= diagram.posterior.samples

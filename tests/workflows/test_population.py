@@ -129,6 +129,16 @@ def test_without_a_selection_the_command_says_that_it_describes_the_observed_sam
         assert "the observed sample" in text
 
 
+def test_a_users_own_filter_travels_with_the_fit_and_a_change_to_it_refits(survey, tmp_path, fitted):
+    curve, one = tmp_path / "red.txt", survey.photometry[survey.photometry["object"] == "sim0001"]
+    options = NO_POPULATION | {"objects": survey.objects, "filters": {"ztf_r": str(curve)}, "out": tmp_path / "run"}
+    for reddest in (7300, 7300, 7200):
+        curve.write_text(f"5500 0\n5600 1\n{reddest} 1\n7400 0\n")
+        run = fit_population(one, **options)
+    assert len(fitted) == 2
+    assert str(curve) in set(run.result("sim0001").data["filter"])
+
+
 def test_another_runs_folder_is_not_overwritten(tables, copy):
     with pytest.raises(InputError, match="a run on other objects"):
         fit_population(tables[0].assign(object="other"), redshift=0.02, out=copy)
