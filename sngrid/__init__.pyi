@@ -16,6 +16,7 @@ from .observations.spectrum import Spectrum as Spectrum
 from .physics.filters import load_filter as load_filter
 from .plots.lightcurve import plot_lightcurve as plot_lightcurve
 from .plots.posterior import plot_corner as plot_corner
+from .population.distributions import Density as Density
 from .registry import list_models as list_models
 from .registry import load_model as load_model
 from .registry import publish_model as publish_model
@@ -27,6 +28,9 @@ from .workflows.demonstration import demo as demo
 from .workflows.fitting import fit as fit
 from .workflows.fitting import open_result as open_result
 from .workflows.nearest import nearest_models as nearest_models
+from .workflows.population import fit_population as fit_population
+from .workflows.population_results import open_population as open_population
+from .workflows.population_survey import simulate_survey as simulate_survey
 from .workflows.spectra import fit_distance as fit_distance
 from .workflows.spectra import fit_spectrum as fit_spectrum
 from .workflows.training import train as train

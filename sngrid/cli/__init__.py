@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from sngrid.cli import fit, grid, models, read, spectra, train
+from sngrid.cli import fit, grid, models, population, read, spectra, train
 from sngrid.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +14,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (fit.demo, read.read, fit.fit, spectra.fit_spectrum, spectra.distance, train.train):
+for command in (
+    fit.demo,
+    read.read,
+    fit.fit,
+    spectra.fit_spectrum,
+    spectra.distance,
+    population.population,
+    population.survey,
+    train.train,
+):
     app.command()(command)
 app.add_typer(grid.app, name="grid")
 app.add_typer(models.app, name="models")

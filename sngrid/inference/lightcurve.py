@@ -23,6 +23,7 @@ from sngrid.inference.points import (
     rest_wavelengths,
     within_times,
     within_wavelengths,
+    without_crowded_limits,
 )
 from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, uniform, whole_range
@@ -97,6 +98,7 @@ def pose_problem(
     chosen = choose_priors(_default_priors(emulator, points, facts, redshift, likelihood, cosmology), priors)
     earliest = chosen["explosion_time"].quantile(np.array(1e-4 * ("uniform" not in chosen["explosion_time"].text)))
     points = within_times(points, float(earliest), emulator.time[-1] * (1 + redshift), left_out)
+    points = without_crowded_limits(points, redshift, left_out)
     scattered = [p for p in emulator.parameters if p.name in SCATTER and p.low > 0 and not chosen[p.name].fixed]
     scattered *= likelihood == "correlated" and chosen["model_error"].high > 0
     scatters = {parameter.name: Scatter.about(parameter, chosen[parameter.name]) for parameter in scattered}

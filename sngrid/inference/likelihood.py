@@ -15,6 +15,7 @@ from sngrid.schema import Array
 SOFTENING = 10.0
 BRIGHT = 7.0  # sigmas, above which a large model error needs the pure logarithm, and the softening fades
 NEGLIGIBLE = 0.02  # a direction that adds less than this share to the noise's variance is dropped
+FALSE_LIMITS = 1e-3  # the chance that a survey reports a limit where it should have seen the source
 LIMIT_ERROR = 2.0  # limits see the model's error as independent, and this much larger
 
 
@@ -63,6 +64,7 @@ class Likelihood:
         # Errors scale with a smooth flux, never with the noisy one, or a fainter model would always fit better.
         expected = np.maximum(np.exp(log_expected.astype(float)), (value - 3 * error) / 2 * ~limit)
         softening = SOFTENING * error / (1 + (largest > 0) * ~limit * (expected / (BRIGHT * error)) ** 2)
+        self.least_for_limit = np.log(FALSE_LIMITS) if largest > 0 else -np.inf
         self.limit_level, self.log_softening = (value / softening)[limit], np.log(softening).astype(np.float32)
         noise, level, smooth = (
             (part / softening)[~limit] for part in (np.hypot(error, scatter * value.clip(0)), value, expected)
@@ -106,5 +108,5 @@ class Likelihood:
         if self.limits.size:
             level = level[:, self.limits].astype(float)
             sigma = np.sqrt(SOFTENING**-2 + variance[:, None] * (LIMIT_ERROR * level) ** 2)
-            total += log_ndtr((self.limit_level - level) / sigma).sum(1)
+            total += np.maximum(log_ndtr((self.limit_level - level) / sigma), self.least_for_limit).sum(1)
         return total

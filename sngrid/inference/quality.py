@@ -31,9 +31,9 @@ def misfit(data: pd.DataFrame, age: Array, wavelength: Array) -> float:
 
     Each stretch of each band counts once, and a single point for at most three sigma.
     """
-    # A faint point counts if the model is well above it; its value is then the limit that it sets.
+    # A faint point after discovery counts if the model is well above it; its value is then the limit that it sets.
     value = np.where(data["upper_limit"], data["value"], np.maximum(data["value"], 3 * data["error"]))
-    seen = detected(data) | (data["model"] > 1.3 * value).to_numpy()
+    seen = detected(data) | ((data["model"] > 1.3 * value).to_numpy() & (np.cumsum(detected(data)) > 0))
     miss = residual_magnitudes(data.assign(value=value)).to_numpy()[seen] / MAGNITUDES
     noise = (data["error"] / value).to_numpy()[seen]
     trials = np.linspace(0, 2, 401)

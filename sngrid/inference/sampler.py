@@ -22,7 +22,7 @@ from ultranest.popstepsampler import PopulationSimpleSliceSampler, generate_mixt
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.priors import Prior
-from sngrid.inference.proposal import build_proposal, log_ratio
+from sngrid.inference.proposal import Proposal, build_proposal, log_ratio
 from sngrid.inference.target import Target, Values, effective_size, resample
 from sngrid.schema import Array
 
@@ -97,9 +97,9 @@ def _nest(
     )
 
 
-def _from_mixture(target: Target, ess: int, effort: int, rng: np.random.Generator) -> _Run | None:
+def _from_mixture(target: Target, proposal: Proposal, ess: int, effort: int, rng: np.random.Generator) -> _Run | None:
     """None if a check fails."""
-    mixture, efficiency, tempered_evidence = build_proposal(target, effort, rng)
+    mixture, efficiency, tempered_evidence = proposal
     for live in (ess // 2, 3 * ess // 2) if efficiency > LEAST_EFFICIENCY else ():
         run = _nest(
             lambda probits: log_ratio(target, mixture, probits),
@@ -143,6 +143,7 @@ def sample(
     ess: int = 1000,
     method: str = "fast",
     most_calls: int = MOST_CALLS,
+    propose: Callable[[Target, int, np.random.Generator], Proposal] = build_proposal,
 ) -> Posterior:
     """The posterior and evidence of a vectorised likelihood, to an effective sample size of `ess` or more."""
     target, rng = Target(log_likelihood, priors), np.random.default_rng(seed)
@@ -153,11 +154,11 @@ def sample(
     if not 200 <= ess <= 100_000:
         raise InputError(f"The effective sample size must be from 200 to 100,000, not {ess}.")
     with threadpool_limits(1):
-        for effort in EFFORTS if method == "fast" else ():
-            if (run := _from_mixture(target, ess, effort, rng)) is not None:
+        for effort in (effort for effort in EFFORTS if method == "fast" and target.calls < most_calls):
+            if (run := _from_mixture(target, propose(target, effort, rng), ess, effort, rng)) is not None:
                 break
         else:
-            run, method = _from_prior(target, ess, most_calls, rng), "plain"
+            run, method = _from_prior(target, ess, max(most_calls - target.calls, 10 * ess), rng), "plain"
         probits = run.probits[resample(run.weights, 2 * ess, rng)]
         size = effective_size(run.weights)
         return Posterior(

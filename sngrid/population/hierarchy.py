@@ -108,7 +108,7 @@ def fit_hierarchy(population: Population, objects: Draws, injections: Draws | No
     """Without injections, the population is that of the objects as they are."""
     parts = {"reweighting": objects} | ({} if injections is None else {"selection": injections})
     likelihood = partial(log_likelihood, population, list(parts.values()))
-    found = sample(likelihood, population.hyperpriors, seed, most_calls=500_000)
+    found = sample(likelihood, population.hyperpriors, seed, most_calls=500_000, propose=_propose)
     some = {name: draws[:LANES] for name, draws in found.samples.items()}
     tables = tuple(each.weights(some) for each in population.distributions)
     with threadpool_limits(1):

@@ -40,6 +40,15 @@ def _fit(chain: list[keras.Layer], inputs: Array, outputs: Array, schedule: Sche
     )
 
 
+def _averaging(own: Array, wanted: Array) -> Array:
+    """The matrix that takes a spectrum to its means around coarser wavelengths, so that a line keeps its flux."""
+    steps = np.gradient(np.log(own))[:, None]
+    weights = steps * np.maximum(
+        1 - abs(np.log(own[:, None] / wanted)) / np.maximum(steps, np.log(wanted[1] / wanted[0])), 1e-30
+    )
+    return weights / weights.sum(0)
+
+
 def _train_sed(
     examples: Examples, schedule: Schedule, state: dict[str, Array]
 ) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -49,11 +58,12 @@ def _train_sed(
     schedule = replace(schedule, validation=np.arange(held), training=np.arange(held, rows.size))
     time = state["sed_time"] = np.geomspace(examples.time[0], examples.time[-1], SED_TIMES)
     wavelength = np.geomspace(own[0], own[-1], SED_WAVELENGTHS)
+    averaging = _averaging(own, wavelength)
     seds = np.empty((rows.size, time.size * wavelength.size), np.float32)
     for block, log in log_seds(examples.grid, examples.curves["luminosity"]):
         inside = (rows >= block.start) & (rows < block.stop)
         thinned = interpolate(log[rows[inside] - block.start], examples.time, time, 1)
-        seds[inside] = interpolate(thinned, own, wavelength, 2).reshape(-1, seds.shape[1])
+        seds[inside] = np.log(np.exp(thinned.astype(float)) @ averaging).reshape(-1, seds.shape[1])
     mean, scatter = typical(seds[held : held + 5000])
     standard = np.nan_to_num((seds - mean.astype(np.float32)) / scatter)
 

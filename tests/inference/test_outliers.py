@@ -1,9 +1,11 @@
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from sngrid.inference.outliers import band_scatter, find_outliers
-from sngrid.inference.points import explosion_window
+from sngrid.inference.points import explosion_window, without_crowded_limits
 
 AGE = np.linspace(5, 200, 120)
 MODEL = np.log(1000) - AGE / 100
@@ -40,3 +42,11 @@ def test_a_limit_goes_only_if_the_detections_around_it_contradict_it():
 def test_a_stray_early_detection_does_not_set_the_explosion_window():
     stray = points().iloc[:1].assign(mjd=-300.0, value=5000.0)
     assert explosion_window(pd.concat([stray, points()], ignore_index=True), 0.0, 400) == (-95, 5)
+
+
+def test_limits_before_discovery_all_stay_and_those_after_it_are_thinned():
+    limit, left_out = (AGE < 20) | (np.arange(AGE.size) == 30) | (AGE > 140), Counter()
+    kept = without_crowded_limits(points(upper_limit=limit), 0.0, left_out)
+    days = kept.mjd[kept.upper_limit]
+    assert [(days < 20).sum(), days.between(20, 140).sum(), (days > 140).sum()] == [(AGE < 20).sum(), 0, 5]
+    assert left_out.total() == AGE.size - len(kept)
