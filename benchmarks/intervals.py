@@ -2,6 +2,7 @@
 
 import argparse
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -45,9 +46,9 @@ def misses(truth, exact):
     return found
 
 
-def trial(index):
+def trial(likelihoods, index):
     (truth, photometry, curves), rows = supernova(index), []
-    for likelihood in ("none", "correlated"):
+    for likelihood in likelihoods:
         result = sngrid.fit(
             photometry, redshift=REDSHIFT, mw_ebv=0, explosion_time=WINDOW, likelihood=likelihood, seed=index
         )
@@ -67,8 +68,10 @@ def trial(index):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200)
+    parser.add_argument("--likelihoods", nargs="+", default=["none", "correlated"])
+    given = parser.parse_args()
     with ProcessPoolExecutor() as pool:
-        fits, emulated = zip(*pool.map(trial, range(parser.parse_args().count)), strict=True)
+        fits, emulated = zip(*pool.map(partial(trial, given.likelihoods), range(given.count)), strict=True)
     stacked = {name: np.stack([model[name] for model in emulated], axis=1) for name in emulated[0]}
     show("The emulator on these models", pd.DataFrame(summarise(stacked, TIME)).T)
     table = pd.DataFrame([row for rows in fits for row in rows])

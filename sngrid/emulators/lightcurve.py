@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numba import njit
 
 from sngrid.emulators.network import Network
 from sngrid.errors import InputError, unknown_name
@@ -102,7 +103,8 @@ class LightCurveEmulator(ABC):
                 if name == "sed":
                     pair = (spread(pair[0]), spread(pair[1]))
                 log, error = pair if order is None else (part[:, order] for part in pair)
-                _exponentiate(log, error, output[name][rows], output[name + "_err"][rows])
+                values, errors = output[name][rows].ravel(), output[name + "_err"][rows].ravel()
+                _square(np.exp(0.5 * log).ravel(), error.ravel(), values, errors)
         return model_dataset(self.parameters, matrix, axes, output)
 
     def _axis(self, name: str, wanted: Any) -> Array:
@@ -116,8 +118,9 @@ class LightCurveEmulator(ABC):
         return values
 
 
-def _exponentiate(log: Array, error: Array, values: Array, errors: Array) -> None:
-    """Single precision's exponential is several times quicker, but ends at 3e38: so take that of a half."""
-    root = np.exp(0.5 * log)
-    np.multiply(root, root, out=values, dtype=float)
-    np.multiply(values, error, out=errors)
+@njit(cache=True)
+def _square(root: Array, error: Array, values: Array, errors: Array) -> None:
+    """Fill flat arrays from square roots: single precision's exponential is the quicker, but ends at 3e38."""
+    for i in range(root.size):
+        values[i] = np.float64(root[i]) ** 2
+        errors[i] = values[i] * error[i]

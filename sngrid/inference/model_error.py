@@ -16,6 +16,7 @@ BY_WAVELENGTH = np.array([(2000, 4.0), (3600, 2.0), (4400, 1.2), (5400, 1.0), (8
 COLOUR_SHARE, COLOUR_LENGTH = 0.8, 0.12  # of the variance; in ln wavelength
 LASTING_SHARE = 0.08  # of the variance does not change with time
 MODEL_TIME, EMULATOR_TIME = 0.6, 1.0  # correlation lengths in the square root of the age in days
+HEAVY_TAILS = 1.25  # the rms of an emulator's misses over their 68th percentile, as for Student's t with 4 degrees
 KNOT_SPACING = 0.4  # likewise
 UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.03, 0.002  # in ln flux, and as a share of the age
 
@@ -69,7 +70,9 @@ def model_basis(age: Array, band: Array, wavelength: Array) -> Array:
 
 def emulator_basis(age: Array, band: Array, wavelength: Array, error: Array) -> Array:
     """For the emulator's stated error at each point, which is nearly the same in all filters."""
-    return _product(_over_time(age, EMULATOR_TIME, 0.1), _over_bands(band, wavelength, 0.1)) * error[:, None]
+    return (
+        _product(_over_time(age, EMULATOR_TIME, 0.1), _over_bands(band, wavelength, 0.1)) * HEAVY_TAILS * error[:, None]
+    )
 
 
 def unresolved_error(age: Array, wavelength: Array, slope: Array) -> Array:

@@ -80,4 +80,6 @@ def test_ten_times_the_points_do_not_shrink_a_common_error():
 def test_model_basis_has_the_stated_variance():
     age, wavelength = np.geomspace(1, 400, 50), np.resize([2500.0, 5400, np.nan], 50)
     sigma = np.linalg.norm(model_basis(age, wavelength.astype(str), wavelength), axis=1)
-    np.testing.assert_allclose(sigma, relative_error(age, wavelength), rtol=0.1)
+    # Between knots some of it is left to the unresolved error.
+    share = sigma / relative_error(age, wavelength)
+    assert 0.85 < share.min() < 0.99 < share.max() < 1.001
