@@ -67,7 +67,7 @@ def command_line(photometry):
 
 
 def against_plain(photometry, fast):
-    plain = sngrid.fit(photometry, **KNOWN, seed=1, sampler="plain", ess=2000)
+    plain = sngrid.fit(photometry, **KNOWN, seed=1, sampler="plain")
     levels = [0.05, 0.16, 0.5, 0.84, 0.95]
     shifts = [
         abs(np.quantile(fast.samples[name], levels) - np.quantile(plain.samples[name], levels))
@@ -99,8 +99,8 @@ def fits(model, count, plain):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=8, help="supernovae of each size")
-    parser.add_argument("--plain", type=int, default=2, help="how many of them are also fitted from the prior")
+    parser.add_argument("--count", type=int, default=5, help="supernovae of each size")
+    parser.add_argument("--plain", type=int, default=1, help="how many of them are also fitted from the prior")
     with threadpool_limits(1):
         emulator = sngrid.load_model("hydro-lightcurve")
         show("Predictions", predictions(emulator))

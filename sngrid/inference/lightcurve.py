@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from sngrid.inference.points import (
 )
 from sngrid.inference.predictive import LightCurveResult
 from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, uniform, whole_range
+from sngrid.inference.proposal import RUNS, build_proposal
 from sngrid.inference.quality import POOR_MISFIT, could_be_type_ia, misfit, residual_rms
 from sngrid.inference.results import prior_flags
 from sngrid.inference.sampler import Posterior, sample
@@ -42,6 +44,7 @@ LIKELIHOODS = {
     "independent": uniform(0.01, 0.5, log=True),
     "none": fixed(0.0),
 }
+MANY_POINTS = 150
 BLOCK_POINTS = 60_000  # samples times points in one block, so that it stays in the processor's cache
 
 
@@ -152,7 +155,9 @@ def fit_lightcurve(
     start, about = time.thread_time(), dict(about or {})
     with threadpool_limits(1):
         problem = pose_problem(emulator, points, facts, priors, likelihood, cosmology)
-        found = sample(problem, problem.priors, seed, **sampling)
+        # Many points make narrow modes, and take more searching.
+        propose = partial(build_proposal, searches=RUNS * (2 if len(problem.points) > MANY_POINTS else 1))
+        found = sample(problem, problem.priors, seed, propose=propose, **sampling)
         some = {name: draws[:400] for name, draws in found.samples.items()}
         data = problem.points.assign(model=np.exp(np.median(problem.observer.log_values(some), axis=0).astype(float)))
     points_as_seen = data, problem.pilot.age, problem.pilot.wavelength

@@ -9,7 +9,7 @@ from sngrid.inference.target import Target, effective_size, log_mean, log_prior,
 from sngrid.inference.tempering import temper
 from sngrid.schema import Array
 
-PARTICLES, MOVES = 600, 12
+RUNS, PARTICLES, MOVES = 4, 200, 18  # several small runs find a narrow mode more often than one large one
 DRAWS, COMPONENTS = 8000, 20
 FEWEST_ROUNDS, MOST_ROUNDS, GOOD_EFFICIENCY = 4, 10, 0.15
 
@@ -27,13 +27,13 @@ def log_ratio(target: Target, mixture: Mixture, probits: Array) -> Array:
     return target(probits) + log_prior(probits) - mixture.log_density(probits)
 
 
-def build_proposal(target: Target, effort: int, rng: np.random.Generator) -> Proposal:
-    """Two independent temperings find the modes, and rounds of importance sampling then weigh and shape them."""
+def build_proposal(target: Target, effort: int, rng: np.random.Generator, searches: int = RUNS) -> Proposal:
+    """Independent temperings find the modes, and rounds of importance sampling then weigh and shape them."""
 
     def fitted(probits: Array, count: int) -> Mixture:
         return fit_mixture(probits, np.full(len(probits), 1 / len(probits)), count, rng, 12)
 
-    runs = [temper(target, PARTICLES * effort, MOVES, rng) for _ in range(2)]
+    runs = [temper(target, PARTICLES * effort, MOVES, rng) for _ in range(searches)]
     warm = fitted(np.vstack([run.warm for run in runs]), 6)
     probits = np.vstack([run.probits for run in runs])
     close = fitted(probits, 10)
@@ -52,4 +52,4 @@ def build_proposal(target: Target, effort: int, rng: np.random.Generator) -> Pro
         count = int(np.clip(effective_size(weights) / 100, 4, COMPONENTS * effort**0.5))
         close = fit_mixture(probits[rows], counts / counts.sum(), count, rng, 20)
     mixture = blend((0.7, close), (0.23, close.widened(1.5)), (0.07, warm))
-    return Proposal(mixture, efficiency, log_mean(np.array([run.log_evidence for run in runs])))
+    return Proposal(mixture, efficiency, float(np.median([run.log_evidence for run in runs])))
