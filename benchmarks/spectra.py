@@ -112,9 +112,8 @@ def speed():
     model = load_model("sobolev-spectrum")
     for count in (1, 1000, 10_000):
         values = dict(zip(NAMES, sobolev.design(count, 5).T, strict=True))
-        print(
-            f"{count} spectra: {1e3 * seconds(lambda v=values: model.predict(**v), 1000 // count + 1) / count:.3f} ms each"
-        )
+        cost = seconds(lambda values=values: model.predict(**values), 1000 // count + 1)
+        print(f"{count} spectra: {1e3 * cost / count:.3f} ms each")
     inputs = model.state["inputs"]
     peer = GaussianProcessRegressor(Matern(np.ones(5), nu=1.5), alpha=1e-6, optimizer=None).fit(inputs, inputs[:, 0])
     one, batch = (80e3 * seconds(lambda n=n: peer.predict(inputs[:n]), 20) / n for n in (1, 200))

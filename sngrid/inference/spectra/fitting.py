@@ -121,7 +121,9 @@ def fit_flags(fit: EpochFit) -> list[str]:
     }
     for parameter in epoch.model.parameters:
         if parameter.name in (VELOCITY, "photospheric_temperature"):
+            # The median is nearer to an end than one standard deviation only if the likelihood peaks beyond that end.
+            shares = parameter.to_unit(samples[parameter.name])
             checks[f"beyond_model:{parameter.name}"] = bool(
-                abs(parameter.to_unit(np.median(samples[parameter.name])) - 0.5) > 0.492
+                0.5 - abs(np.median(shares) - 0.5) < max(shares.std(), 0.008)
             )
     return [name for name, failed in checks.items() if failed]
