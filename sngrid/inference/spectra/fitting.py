@@ -78,7 +78,7 @@ def best_fit(epoch: Epoch, priors: Mapping[str, Prior], seed: int) -> EpochFit:
     starts = starts[np.argsort((residuals(starts) ** 2).sum(axis=1))[:_POLISHED]]
     runs = [least_squares(lambda x: residuals(x[None])[0], x, slopes, (1e-6, 1 - 1e-6), ftol=1e-6) for x in starts]
     best = min(runs, key=lambda run: run.cost)
-    log_likelihood = -bins / 2 * np.log(4 * np.pi * np.e * best.cost / bins)
+    log_likelihood = -bins / 2 * (np.log(4 * np.pi * best.cost / bins) + 1)
     calls = _STARTS + sum(run.nfev + len(free) * run.njev for run in runs)
     found = Posterior(
         values(best.x[None]), np.array([log_likelihood]), np.nan, np.nan, 1, calls, "least squares", best.success
