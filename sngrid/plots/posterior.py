@@ -26,7 +26,7 @@ def save_figure(figure: Figure, path: Path) -> None:
 def _column(result: Result, name: str) -> tuple[Array, str]:
     values, label, unit = result.samples[name], name.replace("_", " "), result.summary["parameters"][name]["unit"]
     if result.summary["priors"].get(name, "").startswith("loguniform") and values.max() > 3 * values.min():
-        values, label = np.log10(values), f"log {label}"
+        values, unit = np.log10(values), f"log {unit}".strip()
     elif unit == "MJD":
         start = np.floor(values.min())
         values, unit = values - start, f"MJD - {start:.0f}"
