@@ -5,7 +5,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import numpy as np
 from intervals import REDSHIFT, supernova
 from references import show
 from threadpoolctl import threadpool_limits
+from timing import seconds
 
 import sngrid
 from sngrid.inference.facts import Facts
@@ -22,16 +22,6 @@ from sngrid.inference.points import join_points
 SIZES = {60: ("ztf_g", "ztf_r"), 600: tuple(f"bessell_{band}" for band in "UBVRI")}
 SIZES[6000] = SIZES[600]
 KNOWN = {"redshift": REDSHIFT, "mw_ebv": 0.0}
-
-
-def seconds(function, repeats=5):
-    """The least CPU time of a few calls."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        function()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def predictions(model):
@@ -91,7 +81,7 @@ def fits(model, count, plain):
             row = {"points": points, "fit (s)": result.summary["cpu_seconds"], "ess": result.summary["ess"]}
             row |= {
                 "calls": result.summary["likelihood_calls"],
-                "likelihood (µs)": seconds(partial(problem, result.grid_values)) / 2e-3,
+                "likelihood (µs)": seconds(partial(problem, result.grid_values), 5) / 2e-3,
             }
             row |= command_line(photometry) if index == 1000 else {}
             yield row | (against_plain(photometry, result) if index < 1000 + plain and points < 6000 else {})

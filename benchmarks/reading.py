@@ -5,25 +5,16 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from astropy.table import Table
+from timing import seconds
 
 from sngrid.observations.reading import read_photometry, read_spectra
 from sngrid.observations.writing import write_csv
-
-
-def seconds(job, repeats=1):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def command_seconds(*arguments):

@@ -10,14 +10,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from sngrid.emulators.gaussian_process import Processes, monomials
 from sngrid.errors import InputError, unknown_name
-from sngrid.physics.constants import DAY, KILOMETRE, LIGHT_SPEED
+from sngrid.physics.constants import DAY, KILOMETRE, LIGHT_SPEED, MAGNITUDES
 from sngrid.schema import Array, Parameter, check_range, in_unit, model_dataset, parameter_matrix
 
 if TYPE_CHECKING:
     import xarray as xr
 
 VELOCITY, TIME = "photospheric_velocity", "time_since_explosion"
-MAGNITUDES_PER_LOG = -2.5 / np.log(10)
+MAGNITUDES_PER_LOG = -MAGNITUDES
 BLOCK = 64  # models evaluated at once, so that the work stays in the processor's cache
 
 

@@ -17,7 +17,7 @@ COLOUR_SHARE, COLOUR_LENGTH = 0.8, 0.12  # of the variance; in ln wavelength
 LASTING_SHARE = 0.08  # of the variance does not change with time
 MODEL_TIME, EMULATOR_TIME = 0.6, 1.0  # correlation lengths in the square root of the age in days
 HEAVY_TAILS = 1.25  # the rms of an emulator's misses over their 68th percentile, as for Student's t with 4 degrees
-KNOT_SPACING = 0.4  # likewise
+KNOT_SPACING = 0.4  # in the square root of the age in days
 UNRESOLVED_ERROR, UNRESOLVED_SLIP = 0.03, 0.002  # in ln flux, and as a share of the age
 
 
