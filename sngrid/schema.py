@@ -28,6 +28,7 @@ QUANTITIES: dict[str, tuple[tuple[str, ...], str]] = {
     "temperature": (("time",), "K"),
     "radius": (("time",), "cm"),
     "velocity": (("time",), "km/s"),
+    "line_velocity": (("time",), "km/s"),
     "sed": (("time", "wavelength"), "erg/(s Angstrom)"),
     "spectrum": (("wavelength",), "erg/(s Angstrom)"),
     "first_light_delay": ((), "d"),

@@ -76,7 +76,9 @@ def describe(attrs: Mapping[str, Any]) -> Iterator[str]:
     for band, taken in attrs["bands"].items():
         yield f"Band {band}: curve {taken['filter']}, system {taken['system'].replace('ab', 'AB').replace('v', 'V')}"
     for name, facts in islice(attrs["objects"].items(), 0 if attrs["kind"] == "objects" else 5):
-        yield f"{name}: " + ", ".join(f"{fact} {value:.10g}" for fact, value in facts.items())
+        yield f"{name}: " + ", ".join(
+            f"{fact} {value:{'' if isinstance(value, str) else '.10g'}}" for fact, value in facts.items()
+        )
     for reason, count in attrs["left_out"].items():
         yield f"Left out {count}: {reason}"
     yield from attrs["notes"]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sngrid.observations.bands import plain_name
-from sngrid.observations.cells import to_number, to_text
+from sngrid.observations.cells import to_degrees, to_number, to_text
 from sngrid.observations.options import Options
 from sngrid.observations.table import Table
 from sngrid.schema import Array
@@ -62,6 +62,10 @@ def catalogue_table(entries: dict[str, Entry], rows: list[Entry], source: str, o
     for name, entry in entries.items():
         facts = {role: to_number(preferred(entry, key)) for role, key in (("redshift", "redshift"), ("mw_ebv", "ebv"))}
         table.objects[name] = {role: value for role, value in facts.items() if value is not None and -0.01 < value < 20}
+        position = {role: to_degrees(preferred(entry, role), role) for role in ("ra", "dec")}
+        table.objects[name] |= {
+            role: angle for role, angle in position.items() if angle is not None and abs(angle) <= 360
+        }
         if "lumdist" in entry:
             table.notes.append(f"The catalogue's distance of {preferred(entry, 'lumdist')} Mpc is not used.")
     return table

@@ -31,6 +31,18 @@ def to_number(text: str) -> float | None:
         return None
 
 
+def to_degrees(text: str, axis: str) -> float | None:
+    """A decimal angle as it stands, or a sexagesimal one, which is in hours if the axis is `ra`."""
+    text = re.sub(r"\s*(deg(rees?)?|°)$", "", text.replace("−", "-"))
+    parts = re.fullmatch(
+        r"([-+]?) ?(\d{1,3})([:hd° ]) ?([0-5]?\d(?:\.\d+)?)(?:[:m'′ ] ?([0-5]?\d(?:\.\d*)?))?[ms'′\"″]*", text
+    )
+    if not parts:
+        return to_number(text)
+    angle = int(parts[2]) + float(parts[4]) / 60 + float(parts[5] or 0) / 3600
+    return angle * (-1 if parts[1] == "-" else 1) * (15 if axis == "ra" and parts[3] not in "d°" else 1)
+
+
 def to_flag(text: str) -> bool | None:
     word = re.sub(r"[\s_-]", "", text.lower()) if text[:2] != "-1" else text
     return True if word in _TRUE else False if not word or word in _FALSE else None

@@ -1,4 +1,4 @@
-"""Bolometric luminosities, and temperatures, radii and velocities of the photosphere."""
+"""Bolometric luminosities, the photosphere's temperature, radius and velocity, and the velocity of Fe II 5169."""
 
 from __future__ import annotations
 
@@ -16,7 +16,13 @@ from sngrid.observations.units import unit_factor
 from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.schema import QUANTITIES, Array
 
-PLAUSIBLE = {"luminosity": (1e35, 1e48), "temperature": (500, 1e7), "radius": (1e11, 1e18), "velocity": (100, 1e5)}
+PLAUSIBLE = {
+    "luminosity": (1e35, 1e48),
+    "temperature": (500, 1e7),
+    "radius": (1e11, 1e18),
+    "velocity": (100, 1e5),
+    "line_velocity": (100, 1e5),
+}
 """Values mostly outside these ranges are in some other unit."""
 
 _LETTERS = {"temperature": "T", "radius": "R", "velocity": "v"}
@@ -87,7 +93,11 @@ def _error_of(table: Table, column: str) -> str | None:
 
 
 def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column: str | None) -> tuple[Array, Array]:
-    value, error = table.numbers(column), table.numbers(error_column)
+    value, inline, limits = table.measured(column)
+    table.refuse("is a limit. Give a value, or leave it empty.", column, limits & rows)
+    error = np.where(np.isnan(inline), table.numbers(error_column), inline)
+    if quantity == "line_velocity" and not ((value > 0) & rows).any():  # a blueshift, written with its sign
+        value = np.where(np.isin(value, (-99, -999, -9999)), np.nan, -value)
     value = np.where(rows & (value > 0) & ~np.isin(value, (99, 99.99)), value, np.nan)
     if np.isnan(value).all():
         return value, error

@@ -1,34 +1,46 @@
-"""What is known of each object: redshift, distance, reddening and the window of its explosion."""
+"""What is known of each object: redshift, distance, reddening, position, type, progenitor and explosion date."""
 
 from __future__ import annotations
 
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sngrid.observations.cells import to_degrees, to_number, to_text
 from sngrid.observations.table import Table
 from sngrid.observations.times import read_times
 from sngrid.observations.units import unit_factor
-from sngrid.observations.vocabulary import ROLES
+from sngrid.observations.vocabulary import ROLES, object_key
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED
 from sngrid.schema import Array
 
 RANGES = {
     "redshift": (-0.01, 20),
+    "redshift_err": (0, 20),
     "distance": (1e-3, 3e5),
     "distance_err": (0, 3e5),
     "mw_ebv": (0, 9),
     "host_ebv": (-1, 9),
     "host_ebv_err": (0, 9),
+    "progenitor_log_luminosity": (2, 8),
+    "progenitor_log_luminosity_err": (0, 3),
+    "type_ii_probability": (0, 1),
+    "ra": (0, 360),
+    "dec": (-90, 90),
 }
-COLUMNS = (*RANGES, "explosion_time_first", "explosion_time_last")
+_WINDOW = ("explosion_time_first", "explosion_time_last")
+COLUMNS = (*RANGES, *_WINDOW, "distance_method", "type")
+STATED = ("redshift", "mw_ebv", "ra", "dec", *_WINDOW)
+"""The facts that a table of observations may state too."""
+DISTANCE_METHODS = ("stellar", "redshift", "other")
 _STANDING_FOR_MISSING = (-1, -9, -9.9, -9.99, -99, -99.9, -99.99, -999, -9999)
 _R_V = 3.1
 
 
 def objects_table(table: Table) -> pd.DataFrame:
-    """One row an object, with the columns of `COLUMNS` that the file has."""
+    """One row an object, with the columns of `COLUMNS` that the file has, and then its others."""
     column = table.need("object")
     if table.has("ztfid", "peakt", "av"):  # the Bright Transient Survey's A_V is Galactic
         table = table.with_roles(mw_av="A_V")
@@ -37,56 +49,112 @@ def objects_table(table: Table) -> pd.DataFrame:
         name, role = unassigned[0], "ebv" if table.named("ebv") else "av"
         raise table.error(f"whose dust is this? Give --column 'mw_{role}={name}' or 'host_{role}={name}'.", name)
     table = table.with_roles(object=column).without(table.text(column) == "", "no object name").chosen_object()
-    facts = _facts(table)
-    if not facts:
+    facts, used = _facts(table, COLUMNS)
+    extras = {
+        name + "_unused" * (name in ("object", *COLUMNS)): _as_it_is(table, name)
+        for name in table.frame.columns
+        if name not in (column, *used)
+    }
+    if not facts and table.options.kind != "objects":
         table.need("redshift")
-    frame = pd.DataFrame({"object": table.text(column), "redshift": np.nan} | facts)
-    repeated = frame.duplicated().to_numpy()
-    table.refuse("is listed twice, with different values.", column, frame.duplicated("object").to_numpy() & ~repeated)
-    frame = frame[table.kept({"repeated row": repeated}, *table.names())].reset_index(drop=True)
-    table.objects = _records(frame.set_index("object"))
-    frame.attrs = table.attrs("objects")
+    frame = pd.DataFrame({"object": table.text(column), "redshift": np.nan} | facts | extras)
+    keyed = frame.assign(object=frame["object"].map(object_key))
+    repeated = keyed.duplicated(["object", *facts]).to_numpy()
+    table.refuse("is listed twice, with different values.", column, keyed.duplicated("object").to_numpy() & ~repeated)
+    if repeated.any() and (repeated & ~keyed.duplicated()).any():
+        table.notes.append("Some objects have several rows that differ only in extra columns. The first is kept.")
+    codes, names = table.names()
+    twice = {object_key(name): reason for name, reason in table.refused.items()}
+    table.refused |= {name: twice[key] for name in names if twice and (key := object_key(name)) in twice}
+    frame = frame[table.kept({"repeated row": repeated}, codes, names)].reset_index(drop=True)
+    table.objects = _records(frame.set_index("object")[list(facts)])
+    frame.attrs = table.attrs("objects") | {"extra_columns": list(extras)}
     return frame
+
+
+def _as_it_is(table: Table, column: str) -> Array:
+    """Numbers, if every cell is one, and otherwise text."""
+    cells = table.frame[column]
+    if cells.dtype.kind in "iuf":
+        return cells.to_numpy()
+    codes, words = table.words(column)
+    numbers = [to_number(word) for word in words]
+    return (np.array(words, object) if None in numbers else np.array(numbers))[codes]
 
 
 def add_stated_facts(table: Table, codes: Array, names: list[str]) -> None:
     """Put in `table.objects` what the header and columns of a table of observations state."""
     stated = {}
-    for role in ("redshift", "mw_ebv"):
-        number = re.match(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", str(table.stated(role)), re.I)
-        if number and len(names) == 1 and RANGES[role][0] <= float(number[0]) < RANGES[role][1] and float(number[0]):
-            stated[role] = float(number[0])
+    for role in ("redshift", "mw_ebv", "ra", "dec") if len(names) == 1 else ():
+        text, (low, high) = to_text(table.stated(role)), RANGES[role]
+        number = re.match(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", text, re.I)
+        value = to_degrees(text, role) if role in ("ra", "dec") else number and float(number[0])
+        if value and low <= value < high:
+            stated[role] = value
     found = {names[0]: stated} if stated else {}
-    if facts := _facts(table, ("redshift", "mw_ebv", "explosion_time_first", "explosion_time_last")):
+    if facts := _facts(table, STATED, strict_positions=False)[0]:
         frame = pd.DataFrame(facts).groupby(codes).first()
         found |= {name: stated | row for name, row in _records(frame.set_axis([names[n] for n in frame.index])).items()}
     known = ((name, table.objects.get(name, {}) | found.get(name, {})) for name in names if found or table.objects)
     table.objects = {name: facts for name, facts in known if name and facts}
 
 
-def _records(frame: pd.DataFrame) -> dict[str, dict[str, float]]:
-    rows = zip(frame.index.tolist(), frame.to_numpy(float).tolist(), strict=True)
+def _records(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
+    rows = zip(frame.index.tolist(), frame.to_numpy(object).tolist(), strict=True)
     columns = frame.columns.tolist()
-    return {name: {key: x for key, x in zip(columns, row, strict=True) if not np.isnan(x)} for name, row in rows}
+    return {name: {key: x for key, x in zip(columns, row, strict=True) if x == x and x != ""} for name, row in rows}
 
 
-def _facts(table: Table, roles: tuple[str, ...] = COLUMNS) -> dict[str, Array]:
-    facts = {}
+def _facts(table: Table, roles: tuple[str, ...], strict_positions: bool = True) -> tuple[dict[str, Array], set[str]]:
+    """The values by role, and the columns that they came from."""
+    facts, used = {}, set()
     for role in roles:
-        if role not in RANGES and (column := table.find(role)):
-            facts[role] = read_times(table, column, True)
-        elif role in RANGES and (found := _fact(table, role)):
-            (column, facts[role]), (low, high) = found, RANGES[role]
-            outside = (facts[role] < low) | (facts[role] > high)
-            table.refuse(f"is outside the range of {role}, {low:g} to {high:g}.", column, outside)
-    first, last = facts.get("explosion_time_first"), facts.get("explosion_time_last")
-    if first is not None and last is not None:
+        if not (found := _fact(table, role)):
+            continue
+        column, values = found
+        if role in RANGES:
+            low, high = RANGES[role]
+            outside = (values < low) | (values > high)
+            if strict_positions or role not in ("ra", "dec"):
+                table.refuse(f"is outside the range of {role}, {low:g} to {high:g}.", column, outside)
+            values = np.where(outside, np.nan, values)
+        facts[role] = values
+        used.add(column)
+    if facts.keys() >= set(_WINDOW):
+        first, last = (facts[role] for role in _WINDOW)
         table.refuse("is after explosion_time_last.", table.find("explosion_time_first"), first > last)
-    return facts
+    return facts, used
+
+
+def _angles(table: Table, column: str, role: str) -> Array:
+    """Degrees. One that cannot be read is infinite, and so out of range."""
+    if pd.api.types.is_numeric_dtype(table.frame[column]):
+        angles = table.numbers(column)
+    else:
+        codes, words = table.words(column)
+        angles = np.array([np.inf if (angle := to_degrees(word, role)) is None else angle for word in words])[codes]
+        if table.matches(column, r".*\d[:h ] ?\d").any():
+            return angles
+    per_unit = {"h": 15, "hr": 15, "hour": 15, "hours": 15, "hourangle": 15, "rad": 180 / np.pi}
+    return np.where(np.isin(angles, (-99, -999, -9999)), np.nan, angles) * per_unit.get(table.unit(column, role), 1)
+
+
+def _methods(table: Table, column: str) -> Array:
+    methods = np.array([word.lower() for word in table.text(column, "other")], object)
+    table.refuse(f"is none of {', '.join(DISTANCE_METHODS)}.", column, ~np.isin(methods, DISTANCE_METHODS))
+    return methods
 
 
 def _fact(table: Table, role: str) -> tuple[str, Array] | None:
     """The column that states a fact, itself or in other terms, and the values."""
+    if role in (*_WINDOW, "ra", "dec", "distance_method", "type"):
+        if not (column := table.find(role)):
+            return None
+        if role in _WINDOW:
+            return column, read_times(table, column, True)
+        if role in ("ra", "dec"):
+            return column, _angles(table, column, role)
+        return column, table.text(column) if role == "type" else _methods(table, column)
     if found := _stated(table, role):
         return found[0], found[1] * _unit_factor(table, found[0], role)
     if role == "redshift" and (found := _stated(table, "recession_velocity")):
@@ -112,7 +180,11 @@ def _stated(table: Table, role: str) -> tuple[str, Array] | None:
     if table.has("event", "alias"):  # the Open Supernova Catalog's interface lists every published value, best first
         table = table.with_column(column, [cell.split(",")[0] for cell in table.text(column)])
     values, errors, limits = table.measured(column)
-    table.refuse("is a limit. Give a value, or leave it empty.", column, limits)
+    progenitor = role.startswith("progenitor") and table.find("progenitor_log_luminosity")
+    upper = table.matches(progenitor or None, "[<≤]")
+    table.refuse("is a limit. Give a value, or leave it empty.", column, limits & ~upper)
+    if role.endswith("_err"):
+        values, errors = np.where(upper, 0, values), np.where(upper, 0, errors)
     if not own:
         return (column, errors) if np.isfinite(errors).any() else None
     large = () if re.match("distance(_err)?$|recession", role) else (99, 99.9, 99.99, 999, 9999)

@@ -63,12 +63,12 @@ def read_photometry(source: Any, **options: Any) -> pd.DataFrame:
 
 
 def read_measurements(source: Any, **options: Any) -> pd.DataFrame:
-    """`object, mjd, quantity, value, error`, for luminosity, temperature, radius and velocity. See `read`."""
+    """`object, mjd, quantity, value, error`, for bolometric light and the photosphere. See `read`."""
     return read(source, **options | {"kind": "measurements"})
 
 
 def read_objects(source: Any, **options: Any) -> pd.DataFrame:
-    """`object, redshift`, and any distances, reddenings and explosion windows. See `read`."""
+    """`object, redshift`, any other facts, and the columns that `attrs["extra_columns"]` lists. See `read`."""
     return read(source, **options | {"kind": "objects"})
 
 

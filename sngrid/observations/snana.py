@@ -31,7 +31,7 @@ def join_snana(head: Table, photometry: Table) -> Table:
         owner[start - 1 : stop] = n
     facts = {
         role: head.frame[name].to_numpy()[owner]
-        for role in ("object", "redshift", "mw_ebv")
+        for role in ("object", "redshift", "mw_ebv", "ra", "dec")
         if (name := head.find(role))
     }
     joined = replace(photometry, frame=photometry.frame.assign(**facts), meta=head.meta | photometry.meta)

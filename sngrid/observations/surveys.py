@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sngrid.observations.objects import STATED
 from sngrid.observations.table import Table
 from sngrid.observations.times import observation_times
 from sngrid.physics.filters import AB_ZERO_POINT
@@ -32,7 +33,7 @@ def _outside(table: Table, ranges: Mapping[str, tuple[float, float]]) -> Array:
 
 def _plain(table: Table, instrument: str, band: str | None, **columns: Any) -> Table:
     codes, names = table.names()
-    kept = {role: table.frame[name] for role in ("redshift", "mw_ebv") if (name := table.find(role))}
+    kept = {role: table.frame[name] for role in STATED if (name := table.find(role))}
     kept["object"] = pd.Categorical.from_codes(codes, names)
     band = band or table.need("band")
     kept |= {

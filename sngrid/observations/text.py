@@ -32,7 +32,7 @@ _SPACED_DATE = re.compile(rb"(?m)^ *((?:19|20)\d\d) +([A-Z][a-z]{2,8}|[01]?\d)\.
 _SPACED_CLOCK = re.compile(rb"(\d{4}-\d\d-\d\d) (\d\d:\d\d)")
 _VIZIER_COLUMN = re.compile(r"(?m)^#Column\t(\S+)\t\S+\t([^\t\n]*)")
 _STATEMENT = re.compile(
-    r"^[#%\s\"]*(?:@(\w+)\s|([A-Za-z][\w ()-]{0,30}?)\s*(?:[:=\t]|[,;](?! [A-Za-z])))[\s,;'\"]*([^\n]*)", re.M
+    r"^[#%\s\"]*(?:@(\w+)\s|([A-Za-z][\w ().-]{0,30}?)\s*(?:[:=\t]|[,;](?! [A-Za-z])))[\s,;'\"]*([^\n]*)", re.M
 )
 _LABELS = {*ROLES["object"], *ROLES["file"]}
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})

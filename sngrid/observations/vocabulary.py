@@ -26,6 +26,8 @@ _MAG = (
     "omag",
     "m",
 )
+_IRON = ("feii5169", "feiiλ5169", "fe5169", "5169", "feii", "fe2", "fe")
+_VELOCITY_OF = ("v{}", "vel{}", "velocity{}", "vexp{}", "{}v", "{}vel", "{}velocity", "{}")
 
 ROLES = {
     role: names.split()
@@ -53,6 +55,9 @@ ROLES = {
         "limiting_mag": "limitingmag limitingmagnitude limmag maglim maglimit diffmaglim limitmag mag5sig",
         "limit_sigma": "limitsigma upperlimitsigma nsigma",
         "redshift": "redshift redshifthelio zhelio zhel redshiftfinal z zspec hostredshift zcmb",
+        "redshift_err": _errors_of(
+            "redshift", "redshifthelio", "zhelio", "zhel", "redshiftfinal", "z", "zspec", "zcmb"
+        ),
         "recession_velocity": "cz czhelio czhel",
         "mw_ebv": "mwebv ebvmw ebvgal galacticebv galebv ebvgalactic",
         "host_ebv": "hostebv ebvhost",
@@ -63,6 +68,12 @@ ROLES = {
         "distance_err": _errors_of("distance", "dist", "dl"),
         "distance_modulus": "distancemodulus distmod mu μ mm",
         "distance_modulus_err": _errors_of("distancemodulus", "distmod", "mu"),
+        "distance_method": "distancemethod distmethod",
+        "progenitor_log_luminosity": "progenitorlogluminosity progenitorlogl",
+        "progenitor_log_luminosity_err": _errors_of("progenitorlogluminosity", "progenitorlogl"),
+        "ra": "ra raj2000 radeg rightascension objra meanra ramean raicrs requestedinputra",
+        "dec": "dec decl decj2000 dej2000 decdeg dedeg declination objdec meandec decmean deicrs requestedinputdec",
+        "type_ii_probability": "typeiiprobability probabilitytypeii probii probsnii psnii",
         "explosion_time_first": "explosiontimefirst",
         "explosion_time_last": "explosiontimelast",
         "quantity": "quantity",
@@ -73,6 +84,7 @@ ROLES = {
         "temperature": "temperature tbb temp teff tph tphot photospherictemperature logt logteff",
         "radius": "radius rbb rph rphot photosphericradius logr",
         "velocity": "velocity vel vph vphot photosphericvelocity",
+        "line_velocity": " ".join(["linevelocity", *(form.format(line) for line in _IRON for form in _VELOCITY_OF)]),
         "wavelength": "wavelength wave wl lambda lam wav wavelengths wavelen spectralaxis obswave observedwavelength "
         "lambdaobs waveobs lambdarest restwavelength restwave wavelengthrest waverest restframewavelength loglam "
         "logwavelength λ frequency freq nu wavenumber",
@@ -98,6 +110,7 @@ _PLAINER = {
     r"^log(?:10)?\s*\((\w+).*": r"log\1",
     r"E\(B[-−]V\)": "ebv",
     r"\((MW|Gal|Galactic|host)\)": r"\1",
+    r"(?<=[a-z])\s*\((Fe ?(?:II)?[ _λ]*(?:5169)?|5169)\)": r"\1",
     r"^(±|\+/?-|σ)(?=$|\.\d)": "err",
 }
 _UNIT_SUFFIX = re.compile(r"(.+?)[_ /]+([munμ]?jy|aa|a|å|ang|angstroms?|nm|um|μm|microns?|mpc|kms|km/s|erg/.*)", re.I)

@@ -13,7 +13,7 @@ from sngrid.observations.bands import curve_for, plain_name
 from sngrid.observations.table import Table
 
 _ERROR = r"(?i:error|err|sigma|sig|unc)"
-_SHARED = ("object", "time", "instrument", "telescope", "system", "zero_point", "mw_ebv")
+_SHARED = ("object", "time", "instrument", "telescope", "system", "zero_point", "mw_ebv", "ra", "dec")
 
 
 def _bare(column: str) -> str:

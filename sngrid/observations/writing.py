@@ -11,7 +11,7 @@ _ROWS_AT_ONCE = 200_000
 
 def write_csv(frame: pd.DataFrame, stream: BinaryIO) -> None:
     """In UTF-8, with every digit. Arrow formats numbers ten times faster than `DataFrame.to_csv`."""
-    stream.write((",".join(frame.columns) + "\n").encode())
+    stream.write((",".join(map(_as_text, frame.columns)) + "\n").encode())
     for batch in pa.table({name: pa.array(column) for name, column in frame.items()}).to_batches(_ROWS_AT_ONCE):
         lines = pc.binary_join_element_wise(*map(_cells, batch.columns), ",", null_handling="replace")
         stream.write(("\n".join(lines.to_pylist()) + "\n").encode())

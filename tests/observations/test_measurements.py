@@ -30,3 +30,17 @@ def test_several_quantities_are_converted_to_the_grids_units(parsed):
 def test_values_in_an_unstated_unit_are_an_error(parsed):
     with pytest.raises(InputError, match="--unit velocity="):
         parsed("mjd,velocity\n58000,5e8\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "mjd,quantity,value,error\n58000,line_velocity,4500,200\n",
+        "mjd,v_FeII,v_FeII_err\n58000,4500,200\n",
+        "mjd,vFe5169,e_vFe5169\n58000,-4500,200\n",
+        "mjd,v(Fe II 5169) (km/s)\n58000,4500 ± 200\n",
+        "mjd,Fe II λ5169 (1e3 km/s),err\n58000,4.5,0.2\n",
+    ],
+)
+def test_the_velocity_of_the_iron_line_is_not_the_photospheres(parsed, text):
+    assert parsed(text).loc[0, ["quantity", "value", "error"]].tolist() == ["line_velocity", 4500, 200]
