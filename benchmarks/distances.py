@@ -21,7 +21,7 @@ from benchmarks.references import CALIBRATORS, HELD_OUT, OUTPUT, data
 from benchmarks.spectral_series import BVI, EXPLOSION, Place, observed, simulated_series
 from sngrid import fit_distance, load_model
 from sngrid.inference.results import Result
-from sngrid.inference.spectra.summary import SHARED, SIZE
+from sngrid.terms.spectra.summary import SHARED, SIZE
 
 FOLDER = OUTPUT / "distances"
 

@@ -18,15 +18,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.references import data
-from sngrid.emulators.spectrum import log_area
 from sngrid.grids.opening import open_grid
-from sngrid.inference.spectra.published import dilution_factor, fit_blackbody
+from sngrid.models.spectrum import log_area
 from sngrid.physics.constants import DAY, KILOMETRE, PARSEC
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.registry import load_model
 from sngrid.simulators import sobolev
 from sngrid.simulators.interface import SimulationError
 from sngrid.simulators.sobolev import spectrum, structure
+from sngrid.terms.spectra.published import dilution_factor, fit_blackbody
 
 LINES = data("atomic/sn2_lines/lines.csv.gz")
 NAMES = [parameter.name for parameter in sobolev.PARAMETERS]

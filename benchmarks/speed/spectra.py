@@ -14,8 +14,8 @@ import sngrid
 from benchmarks.references import data
 from benchmarks.spectral_series import simulated_series
 from benchmarks.speed.measuring import Timing, command, peer, seconds
-from sngrid.emulators.gaussian_process import Processes, Warp
-from sngrid.emulators.spectrum import unit_inputs
+from sngrid.models.gaussian_process import Processes, Warp
+from sngrid.models.spectrum import unit_inputs
 from sngrid.plots.posterior import save_figure
 from sngrid.plots.spectra import plot_regression, plot_spectra
 from sngrid.training.spectrum_library import read_library

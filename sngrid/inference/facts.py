@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.inference.priors import Prior, fixed, lomax, normal
 from sngrid.observations.vocabulary import object_key
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED
 from sngrid.physics.distances import luminosity_distance
+from sngrid.priors import Prior, fixed, lomax, normal
 from sngrid.schema import Parameter, in_unit
 
 DISTANCE = Parameter("distance", "Mpc", 0.01, 1e5)

@@ -11,22 +11,22 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV, Facts
 from sngrid.inference.points import (
     detected,
 )
 from sngrid.inference.predictive import LightCurveResult
-from sngrid.inference.priors import Prior
 from sngrid.inference.problem import MODEL_ERROR, Problem, pose_problem
-from sngrid.inference.proposal import RUNS, build_proposal
 from sngrid.inference.quality import POOR_MISFIT, misfit, residual_rms
 from sngrid.inference.results import prior_flags
-from sngrid.inference.sampler import Posterior, sample
 from sngrid.inference.scatter import PREFIX
-from sngrid.inference.target import Target
 from sngrid.inference.type_ia import could_be_type_ia
+from sngrid.models.lightcurve import LightCurveEmulator
 from sngrid.physics.constants import MAGNITUDES
+from sngrid.priors import Prior
+from sngrid.sampling.proposal import RUNS, build_proposal
+from sngrid.sampling.sampler import Posterior, sample
+from sngrid.sampling.target import Target
 from sngrid.schema import QUANTITIES, Parameter
 
 MANY_POINTS = 150

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from sngrid.emulators.lightcurve import interpolate
+from sngrid.models.lightcurve import interpolate
 from sngrid.schema import Array
 
 # The model's error relative to that in the optical, against rest wavelength in Å: the ultraviolet is least certain.

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
-from sngrid.inference.target import Values
+from sngrid.models.lightcurve import LightCurveEmulator
 from sngrid.physics.constants import PARSEC
 from sngrid.physics.dust import extinction_curve
 from sngrid.physics.filters import load_filter
+from sngrid.sampling.target import Values
 from sngrid.schema import Array
 
 LOG_SPHERE = np.log(4 * np.pi * (1e6 * PARSEC) ** 2)  # of 1 Mpc

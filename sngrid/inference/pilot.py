@@ -11,9 +11,9 @@ from sngrid.inference.model_error import emulator_basis, model_basis, relative_e
 from sngrid.inference.observer import Observer
 from sngrid.inference.outliers import band_scatter, find_outliers
 from sngrid.inference.points import crowding, detected
-from sngrid.inference.priors import Prior
-from sngrid.inference.target import Target, Values
-from sngrid.inference.tempering import temper
+from sngrid.priors import Prior
+from sngrid.sampling.target import Target, Values
+from sngrid.sampling.tempering import temper
 from sngrid.schema import Array
 
 ROUGH_ERROR = 0.12  # in ln flux

@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.errors import InputError
+from sngrid.models.lightcurve import LightCurveEmulator
 from sngrid.physics.filters import load_filter
 from sngrid.schema import Array
 

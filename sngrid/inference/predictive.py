@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.facts import DISTANCE, HOST_EBV
 from sngrid.inference.observer import Observer
 from sngrid.inference.points import covers
-from sngrid.inference.priors import choose_priors, fixed, whole_range
 from sngrid.inference.results import Result
 from sngrid.inference.scatter import PREFIX
-from sngrid.inference.target import Values
+from sngrid.models.lightcurve import LightCurveEmulator
+from sngrid.priors import choose_priors, fixed, whole_range
 from sngrid.registry import load_model
+from sngrid.sampling.target import Values
 from sngrid.schema import QUANTITIES, Array, check_range
 
 LEVELS = (0.05, 0.16, 0.5, 0.84, 0.95)

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV, Facts
 from sngrid.inference.likelihood import Likelihood
@@ -23,9 +22,10 @@ from sngrid.inference.points import (
     within_times,
     within_wavelengths,
 )
-from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior, power_law, uniform, whole_range
 from sngrid.inference.scatter import Scatter, star_scatters
-from sngrid.inference.target import Values
+from sngrid.models.lightcurve import LightCurveEmulator
+from sngrid.priors import Prior, choose_priors, fixed, make_prior, power_law, uniform, whole_range
+from sngrid.sampling.target import Values
 from sngrid.schema import Array, Parameter
 
 MODEL_ERROR = Parameter("model_error", "mag", 0.0, 2.0)

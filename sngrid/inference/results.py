@@ -14,8 +14,8 @@ import xarray as xr
 from sngrid import __version__
 from sngrid.citations import citations
 from sngrid.errors import InputError
-from sngrid.inference.priors import Prior
-from sngrid.inference.sampler import Posterior
+from sngrid.priors import Prior
+from sngrid.sampling.sampler import Posterior
 from sngrid.schema import Array, Parameter
 from sngrid.storage import FORMAT_VERSION, atomic_file, from_json, to_json, write_bytes
 

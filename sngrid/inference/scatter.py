@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sngrid.inference.priors import Prior
+from sngrid.priors import Prior
 from sngrid.schema import Array, Parameter
 
 # In the logarithm, from fits to other codes' models and to altered stars: see docs/reference/validation-lightcurves.md.

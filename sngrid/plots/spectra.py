@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 
 from sngrid.errors import InputError
 from sngrid.inference.results import Result
-from sngrid.inference.spectra.summary import SIZE
 from sngrid.plots.posterior import COLOURS
+from sngrid.terms.spectra.summary import SIZE
 
 _CAPTIONS = {
     "time_since_explosion": "day {:.1f}",

@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.inference.priors import Prior, exponential, make_prior, uniform
-from sngrid.inference.target import Values
+from sngrid.priors import Prior, exponential, make_prior, uniform
+from sngrid.sampling.target import Values
 from sngrid.schema import Array, Parameter
 
 CELLS = 64

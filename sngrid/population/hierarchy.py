@@ -8,12 +8,12 @@ import numpy as np
 import xarray as xr
 
 from sngrid.inference.predictive import LEVELS
-from sngrid.inference.priors import Prior
 from sngrid.inference.results import prior_flags
-from sngrid.inference.sampler import Posterior, sample
 from sngrid.population.model import Population
 from sngrid.population.reweighting import Draws, Noise, log_likelihood
 from sngrid.population.searching import search
+from sngrid.priors import Prior
+from sngrid.sampling.sampler import Posterior, sample
 from sngrid.schema import Array
 
 MOST_CALLS = 500_000

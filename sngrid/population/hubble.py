@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from sngrid.inference.facts import PECULIAR_REDSHIFT
-from sngrid.inference.priors import Prior, make_prior, uniform
-from sngrid.inference.sampler import Posterior, sample
-from sngrid.inference.target import Values
 from sngrid.observations.table import Table
 from sngrid.observations.vocabulary import object_key, split_name
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED
 from sngrid.physics.distances import HUBBLE_CONSTANT, luminosity_distance
 from sngrid.population.tables import sky_directions, unit_vectors
+from sngrid.priors import Prior, make_prior, uniform
+from sngrid.sampling.sampler import Posterior, sample
+from sngrid.sampling.target import Values
 from sngrid.schema import Array, Parameter
 
 # The Sun's velocity through the microwave background, over that of light (Planck 2018).

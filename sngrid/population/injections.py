@@ -8,14 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sngrid.emulators.lightcurve import LightCurveEmulator
 from sngrid.inference.facts import Facts
 from sngrid.inference.model_error import model_basis
 from sngrid.inference.observer import Observer
 from sngrid.inference.points import covers, rest_wavelengths
-from sngrid.inference.priors import Prior
 from sngrid.inference.scatter import PREFIX, SCATTER
-from sngrid.inference.target import Values
+from sngrid.models.lightcurve import LightCurveEmulator
 from sngrid.physics.constants import MAGNITUDES
 from sngrid.population.cadence import AFTER, Windows
 from sngrid.population.model import Population
@@ -23,6 +21,8 @@ from sngrid.population.observing import flux_error
 from sngrid.population.reweighting import Injections
 from sngrid.population.selection import Selection
 from sngrid.population.usability import ALWAYS_USABLE, Usability, traits
+from sngrid.priors import Prior
+from sngrid.sampling.target import Values
 from sngrid.schema import Array
 
 MODEL_ERROR = 0.1  # magnitudes by which a simulated supernova strays from the model, as real ones do

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from sngrid.errors import unknown_name
-from sngrid.inference.priors import Prior, make_prior, whole_range
-from sngrid.inference.target import Values
 from sngrid.population.distributions import CELLS, Distribution, cell_edges, choose_distributions
+from sngrid.priors import Prior, make_prior, whole_range
+from sngrid.sampling.target import Values
 from sngrid.schema import Array, Parameter
 
 LANES = 64  # populations weighed at once: enough for vector instructions, with tables that stay in the cache

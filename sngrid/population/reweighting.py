@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from sngrid.inference.target import Values
 from sngrid.population.model import LANES, Population
+from sngrid.sampling.target import Values
 from sngrid.schema import Array
 
 LEAST_INJECTIONS = 4  # effective ones an object, below which the selection term is noise (Farr 2019)

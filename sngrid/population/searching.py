@@ -6,9 +6,9 @@ These posteriors are smooth and have one mode, so this takes a fifth of the call
 import numpy as np
 from scipy.special import ndtr
 
-from sngrid.inference.mixture import Mixture, blend, fit_mixture
-from sngrid.inference.proposal import Proposal, build_proposal, log_ratio
-from sngrid.inference.target import Target, Values, effective_size, log_mean, normalised, truncated
+from sngrid.sampling.mixture import Mixture, blend, fit_mixture
+from sngrid.sampling.proposal import Proposal, build_proposal, log_ratio
+from sngrid.sampling.target import Target, Values, effective_size, log_mean, normalised, truncated
 from sngrid.schema import Array
 
 ROUND, MOST_ROUNDS, FEWEST_POOLED, MOST_POOLED = 2048, 40, 3, 10

@@ -41,7 +41,7 @@ def find_entry(model: str | Path) -> Path:
 
 def load_model(model: str | Path) -> Any:
     """The emulator in `name`, `name@version` or an entry's folder, once its files match their hashes."""
-    from sngrid.emulators.loading import build_emulator
+    from sngrid.models.loading import build_emulator
 
     folder = find_entry(model)
     metadata, contents = read_entry(folder)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from sngrid.emulators.lightcurve import LightCurveEmulator, interpolate
+from sngrid.models.lightcurve import LightCurveEmulator, interpolate
 from sngrid.physics.constants import MAGNITUDES
 from sngrid.physics.filters import load_filter
 from sngrid.schema import Array

@@ -9,8 +9,8 @@ import xarray as xr
 from rich.console import Console
 from rich.progress import Progress
 
-from sngrid.emulators.loading import build_emulator
 from sngrid.errors import unknown_name
+from sngrid.models.loading import build_emulator
 from sngrid.schema import Array
 from sngrid.training.aligned import train_aligned
 from sngrid.training.assessment import calibrations, held_out_misses, summarise

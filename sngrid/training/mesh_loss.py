@@ -18,7 +18,7 @@ MESH_STIFFNESS = 3e-3
 
 
 def _read(widths: Any, controls: Any, time: Any, first: float, last: float) -> Any:
-    """Splines over (model, control point, curve) at each model's times: `emulators.splines`, but differentiable."""
+    """Splines over (model, control point, curve) at each model's times: `models.splines`, but differentiable."""
     spans = 0.5 * (widths[:, 1:] + widths[:, :-1])
     starts = jnp.cumsum(spans, axis=1) - spans
     target = (time - first) / (last - first) * spans.sum(1, keepdims=True)

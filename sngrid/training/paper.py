@@ -10,8 +10,8 @@ import numpy as np
 from keras import layers
 from sklearn.decomposition import PCA
 
-from sngrid.emulators.lightcurve import interpolate
-from sngrid.emulators.network import Network
+from sngrid.models.lightcurve import interpolate
+from sngrid.models.network import Network
 from sngrid.schema import Array
 from sngrid.training.examples import Examples, log_seds, typical
 from sngrid.training.optimiser import Schedule, export, optimise, robust_mean, standardise

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from sngrid.emulators.network import Network
 from sngrid.errors import InputError
+from sngrid.models.network import Network
 from sngrid.observations.files import File
 from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
 from sngrid.registry import new_entry_path, write_entry

@@ -1,4 +1,4 @@
-"""Someone else's keras models and scikit-learn scalers, as the operations of `emulators.network`."""
+"""Someone else's keras models and scikit-learn scalers, as the operations of `models.network`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

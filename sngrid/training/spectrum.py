@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import track
 from scipy.spatial import KDTree
 
-from sngrid.emulators.spectrum import SpectrumEmulator, log_area, unit_inputs
+from sngrid.models.spectrum import SpectrumEmulator, log_area, unit_inputs
 from sngrid.physics.constants import MAGNITUDES
 from sngrid.schema import Array
 from sngrid.training.card import png

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
 
-from sngrid.emulators.spectrum import SpectrumEmulator, unit_inputs
+from sngrid.models.spectrum import SpectrumEmulator, unit_inputs
 from sngrid.schema import Array
 from sngrid.training.spectrum_library import Library
 from sngrid.training.spectrum_processes import Kernel, condition, error_degree, fit_errors, fit_kernel

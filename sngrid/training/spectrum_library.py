@@ -9,9 +9,9 @@ import xarray as xr
 from scipy.interpolate import CubicSpline
 from scipy.signal import savgol_filter
 
-from sngrid.emulators.spectrum import doppler_offset, log_area, shift_rows
 from sngrid.errors import InputError
 from sngrid.grids.opening import grid_parameters
+from sngrid.models.spectrum import doppler_offset, log_area, shift_rows
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED, MAGNITUDES, PARSEC
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.schema import Array, Parameter

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.optimize import approx_fprime, minimize
 
-from sngrid.emulators.gaussian_process import HIDDEN_AXES, Warp, distances, matern, monomials
+from sngrid.models.gaussian_process import HIDDEN_AXES, Warp, distances, matern, monomials
 from sngrid.schema import Array
 
 SEARCHES = ((900, 100), (2600, 50))

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sngrid.inference.priors import make_prior
 from sngrid.inference.scatter import Scatter
+from sngrid.priors import make_prior
 from sngrid.schema import Parameter
 
 ENERGY = Parameter("explosion_energy", "1e51 erg", 0.1, 5, log=True)

@@ -8,7 +8,7 @@ from tests.loopback import server  # noqa: F401
 @pytest.fixture
 def write(monkeypatch):
     """Writes small entries, which load as their metadata and state."""
-    monkeypatch.setattr("sngrid.emulators.loading.build_emulator", lambda metadata, state: (metadata, state))
+    monkeypatch.setattr("sngrid.models.loading.build_emulator", lambda metadata, state: (metadata, state))
     parameters = [{"name": "mass", "unit": "solMass", "low": 1, "high": 2}]
     metadata = {"kind": "lightcurve", "parameters": parameters, "axes": {}, "grid": {}, "metrics": {}}
     metadata |= {"licence": "CC0", "citation": "Nobody"}

@@ -7,9 +7,9 @@ from scipy.optimize import approx_fprime
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
-from sngrid.emulators.gaussian_process import Processes, Warp
 from sngrid.errors import InputError
 from sngrid.grids.ingesting import ingest_grid
+from sngrid.models.gaussian_process import Processes, Warp
 from sngrid.registry import load_model
 from sngrid.training.spectrum_processes import Kernel, condition, misfit
 from sngrid.workflows.training import train

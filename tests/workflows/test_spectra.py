@@ -11,11 +11,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from sngrid.errors import InputError
 from sngrid.inference.results import Result
-from sngrid.inference.spectra import fitting
 from sngrid.observations.spectrum import Spectrum
 from sngrid.physics.dust import extinction_curve
 from sngrid.physics.filters import load_filter
 from sngrid.registry import load_model
+from sngrid.terms.spectra import fitting
 from sngrid.workflows.spectra import fit_distance, fit_spectrum
 
 REDSHIFT, DISTANCE, EXPLOSION = 0.08, 370.0, 60000.0

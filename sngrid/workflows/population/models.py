@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from sngrid.errors import InputError
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV
-from sngrid.inference.priors import Prior, make_prior
 from sngrid.inference.problem import MODEL_ERROR
-from sngrid.inference.spectra.likelihood import AMPLITUDE
 from sngrid.population import hubble
 from sngrid.population.model import Population, check_names
 from sngrid.population.records import LIGHTCURVE, SPECTRA
+from sngrid.priors import Prior, make_prior
 from sngrid.registry import load_model
+from sngrid.terms.spectra.likelihood import AMPLITUDE
 
 SHIPPED = {LIGHTCURVE: "hydro-lightcurve", SPECTRA: "sobolev-spectrum"}
 SHARED = (DISTANCE, EXPLOSION_TIME, HOST_EBV)

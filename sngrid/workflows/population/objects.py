@@ -14,13 +14,13 @@ from sngrid import __version__
 from sngrid.errors import InputError
 from sngrid.inference.lightcurve import fit_lightcurve
 from sngrid.inference.points import join_points
-from sngrid.inference.priors import Prior
 from sngrid.observations.collection import in_memory
 from sngrid.observations.table import Table
 from sngrid.parallel import item_seed
 from sngrid.physics.filters import shipped_curves
 from sngrid.population.records import FAILED, Record
 from sngrid.population.sketches import sketch_lightcurve, sketch_spectra
+from sngrid.priors import Prior
 from sngrid.storage import hash_bytes, hash_value
 from sngrid.workflows.population.sample import Job
 

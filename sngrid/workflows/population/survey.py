@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from sngrid.errors import InputError
 from sngrid.inference.facts import HOST_EBV, Facts
 from sngrid.inference.predictive import lightcurve_model
-from sngrid.inference.priors import make_prior
 from sngrid.inference.results import check_output, choose_seed
 from sngrid.population.injections import Survey
 from sngrid.population.model import Population, check_names
 from sngrid.population.selection import Selection
 from sngrid.population.survey import TRUTH, discover
+from sngrid.priors import make_prior
 from sngrid.storage import FORMAT_VERSION, to_json, write_bytes
 from sngrid.workflows.population.folder import write_table
 

@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.results import Result, check_output, choose_seed
-from sngrid.inference.spectra.published import DILUTION, classical_size, tailored_size
+from sngrid.terms.spectra.published import DILUTION, classical_size, tailored_size
 from sngrid.workflows.spectra.options import Setup
 from sngrid.workflows.spectra.posteriors import Run, fit_one, fit_series
 from sngrid.workflows.spectra.published import fit_line, fit_paper_spectrum

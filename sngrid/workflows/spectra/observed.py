@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sngrid.emulators.spectrum import TIME, SpectrumEmulator
 from sngrid.errors import InputError
 from sngrid.inference.facts import EXPLOSION_TIME, HOST_EBV, Facts
-from sngrid.inference.priors import Prior, uniform, whole_range
-from sngrid.inference.spectra.binning import Sightline
-from sngrid.inference.spectra.checks import FAULTS, fit_flags
-from sngrid.inference.spectra.fitting import EpochFit
-from sngrid.inference.spectra.likelihood import AMPLITUDE, Epoch
+from sngrid.models.spectrum import TIME, SpectrumEmulator
+from sngrid.priors import Prior, uniform, whole_range
 from sngrid.schema import Parameter
+from sngrid.terms.spectra.binning import Sightline
+from sngrid.terms.spectra.checks import FAULTS, fit_flags
+from sngrid.terms.spectra.fitting import EpochFit
+from sngrid.terms.spectra.likelihood import AMPLITUDE, Epoch
 
 
 @dataclass

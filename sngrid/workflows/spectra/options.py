@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from sngrid.emulators.spectrum import TIME, VELOCITY, SpectrumEmulator
 from sngrid.errors import InputError, unknown_name
-from sngrid.inference.spectra.binning import TELLURIC
+from sngrid.models.spectrum import TIME, VELOCITY, SpectrumEmulator
 from sngrid.registry import load_model
 from sngrid.schema import in_unit
+from sngrid.terms.spectra.binning import TELLURIC
 
 MEDIA = ("air", "vacuum")
 

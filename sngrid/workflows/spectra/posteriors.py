@@ -10,13 +10,13 @@ from rich.console import Console
 from rich.progress import track
 
 from sngrid.inference.facts import DISTANCE
-from sngrid.inference.priors import Prior, choose_priors, uniform
 from sngrid.inference.results import Result
-from sngrid.inference.sampler import Posterior, sample
-from sngrid.inference.spectra.fitting import MOST_CALLS, EpochFit, sample_epoch
-from sngrid.inference.spectra.series import Series
-from sngrid.inference.spectra.summary import SHARED, Summary
-from sngrid.inference.spectra.systematics import systematic_covariance
+from sngrid.priors import Prior, choose_priors, uniform
+from sngrid.sampling.sampler import Posterior, sample
+from sngrid.terms.spectra.fitting import MOST_CALLS, EpochFit, sample_epoch
+from sngrid.terms.spectra.series import Series
+from sngrid.terms.spectra.summary import SHARED, Summary
+from sngrid.terms.spectra.systematics import systematic_covariance
 from sngrid.workflows.spectra.observed import Observed
 from sngrid.workflows.spectra.options import Setup
 from sngrid.workflows.spectra.results import build_result

@@ -5,17 +5,17 @@ from functools import partial
 
 import numpy as np
 
-from sngrid.emulators.spectrum import TIME
 from sngrid.errors import InputError
 from sngrid.inference.facts import DISTANCE
-from sngrid.inference.priors import Prior, choose_priors, fixed, make_prior
 from sngrid.inference.results import Result
-from sngrid.inference.sampler import sample
-from sngrid.inference.spectra.fitting import EpochFit, best_fit, with_phase
-from sngrid.inference.spectra.likelihood import AMPLITUDE
-from sngrid.inference.spectra.published import RELATIVE_ERROR, line_likelihood
-from sngrid.inference.spectra.summary import SIZE
+from sngrid.models.spectrum import TIME
+from sngrid.priors import Prior, choose_priors, fixed, make_prior
+from sngrid.sampling.sampler import sample
 from sngrid.schema import Array, Parameter, in_unit
+from sngrid.terms.spectra.fitting import EpochFit, best_fit, with_phase
+from sngrid.terms.spectra.likelihood import AMPLITUDE
+from sngrid.terms.spectra.published import RELATIVE_ERROR, line_likelihood
+from sngrid.terms.spectra.summary import SIZE
 from sngrid.workflows.spectra.observed import Observed
 from sngrid.workflows.spectra.options import Setup
 from sngrid.workflows.spectra.results import build_result

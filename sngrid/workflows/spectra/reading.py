@@ -9,14 +9,14 @@ import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
 from sngrid.inference.facts import EXPLOSION_TIME, Facts, gather_facts
-from sngrid.inference.priors import make_prior
-from sngrid.inference.spectra.anchors import anchors_at
-from sngrid.inference.spectra.binning import Sightline, bin_spectrum
-from sngrid.inference.spectra.checks import continuum_divided
-from sngrid.inference.spectra.likelihood import Epoch
 from sngrid.observations.collection import Spectra
 from sngrid.observations.reading import read_objects, read_photometry, read_spectra
 from sngrid.observations.vocabulary import object_key
+from sngrid.priors import make_prior
+from sngrid.terms.spectra.anchors import anchors_at
+from sngrid.terms.spectra.binning import Sightline, bin_spectrum
+from sngrid.terms.spectra.checks import continuum_divided
+from sngrid.terms.spectra.likelihood import Epoch
 from sngrid.workflows.spectra.observed import Observed
 from sngrid.workflows.spectra.options import Setup, spectral_model
 

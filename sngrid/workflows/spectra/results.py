@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sngrid.emulators.spectrum import TIME
 from sngrid.inference.facts import DISTANCE, EXPLOSION_TIME, HOST_EBV
-from sngrid.inference.priors import Prior
 from sngrid.inference.results import Result, prior_flags
-from sngrid.inference.sampler import Posterior
-from sngrid.inference.spectra.checks import compare_lines, fit_flags
-from sngrid.inference.spectra.fitting import EpochFit
-from sngrid.inference.spectra.likelihood import AMPLITUDE, Epoch
-from sngrid.inference.spectra.summary import SIZE
-from sngrid.inference.target import Values
+from sngrid.models.spectrum import TIME
+from sngrid.priors import Prior
+from sngrid.sampling.sampler import Posterior
+from sngrid.sampling.target import Values
 from sngrid.schema import Parameter
+from sngrid.terms.spectra.checks import compare_lines, fit_flags
+from sngrid.terms.spectra.fitting import EpochFit
+from sngrid.terms.spectra.likelihood import AMPLITUDE, Epoch
+from sngrid.terms.spectra.summary import SIZE
 from sngrid.workflows.spectra.observed import Observed
 
 PLOTS = ("spectra.png", "regression.png", "corner.png")

@@ -1,0 +1,1 @@
+"""From any vectorised likelihood to its posterior and evidence. Nothing here knows of supernovae."""

@@ -1,0 +1,89 @@
+"""Mixtures of Gaussians, fitted to weighted samples."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from sngrid.sampling.target import effective_size
+from sngrid.schema import Array
+
+
+def _products(points: Array) -> Array:
+    """All products of two of (1, coordinates), over (pair, point): a Gaussian's log density is linear in them."""
+    rows = np.vstack([np.ones(len(points)), points.T])
+    return np.concatenate([rows[k:] * rows[k] for k in range(len(rows))])
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """Each component's share, mean and covariance."""
+
+    shares: Array
+    means: Array
+    covariances: Array
+
+    @cached_property
+    def _factors(self) -> Array:
+        return np.linalg.cholesky(self.covariances)
+
+    @cached_property
+    def _coefficients(self) -> Array:
+        size = self.means.shape[1]
+        whiten = np.linalg.inv(self._factors)
+        whiten = np.concatenate([-whiten @ self.means[..., None], whiten], axis=2)
+        form = -whiten.mT @ whiten * (1 - np.eye(size + 1) / 2)
+        volume = np.log(np.einsum("kii->ki", self._factors)).sum(1) + size / 2 * np.log(2 * np.pi)
+        form[:, 0, 0] += np.log(self.shares) - volume
+        return form[:, *np.triu_indices(size + 1)]
+
+    def _memberships(self, products: Array) -> tuple[Array, Array]:
+        """Each component's share of each point, and the points' log density."""
+        terms = self._coefficients @ products
+        largest = terms.max(0)
+        terms = np.exp(np.maximum(terms - largest, -60).astype(np.float32))
+        total = terms.sum(0)
+        return terms / total, largest + np.log(total)
+
+    def log_density(self, points: Array) -> Array:
+        return np.concatenate(
+            [self._memberships(_products(points[k : k + 2000]))[1] for k in range(0, len(points), 2000)]
+        )
+
+    def transform(self, choice: Array, normals: Array) -> Array:
+        """Draws, from a uniform number that picks the component and standard normals."""
+        component = np.searchsorted(np.cumsum(self.shares)[:-1], choice)
+        return self.means[component] + np.einsum("nij,nj->ni", self._factors[component], normals)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.transform(rng.random(count), rng.standard_normal((count, self.means.shape[1])))
+
+    def widened(self, factor: float) -> "Mixture":
+        return Mixture(self.shares, self.means, self.covariances * factor**2)
+
+
+def blend(*parts: tuple[float, Mixture]) -> Mixture:
+    """One mixture from several, each with its share."""
+    pieces = [(share * part.shares, part.means, part.covariances) for share, part in parts]
+    return Mixture(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def fit_mixture(points: Array, weights: Array, count: int, rng: np.random.Generator, iterations: int) -> Mixture:
+    """By expectation maximisation, from at most `count` of the points as centres. The weights sum to one."""
+    size, products, samples = points.shape[1], _products(points), effective_size(weights)
+    whole = np.cov(points.T, aweights=weights, ddof=0).reshape(size, size) + 1e-10 * np.eye(size)
+    centres = points[np.unique(rng.choice(len(points), count, p=weights))]
+    mixture = Mixture(np.full(len(centres), 1 / len(centres)), centres, np.repeat(0.5 * whole[None], len(centres), 0))
+    rows, columns = np.triu_indices(size + 1)
+    for _ in range(iterations):
+        sums = (mixture._memberships(products)[0] * weights) @ products.T
+        sums = sums[sums[:, 0] >= min(2 / samples, sums[:, 0].max())]
+        moments = np.empty((len(sums), size + 1, size + 1))
+        moments[:, rows, columns] = moments[:, columns, rows] = sums / sums[:, :1]
+        means, shares = moments[:, 0, 1:], sums[:, 0] / sums[:, 0].sum()
+        covariances = moments[:, 1:, 1:] - means[:, None] * means[..., None]
+        # A component that rests on few samples leans towards the mean shape, so that none collapses.
+        lean = (size / 2 / (size / 2 + samples * shares))[:, None, None]
+        pooled = np.tensordot(shares, covariances, 1) + 1e-4 * whole
+        mixture = Mixture(shares, means, (1 - lean) * covariances + lean * pooled + 1e-12 * np.eye(size))
+    return mixture

@@ -1,0 +1,102 @@
+"""From a likelihood and priors to a posterior and its evidence.
+
+By default UltraNest starts from a mixture that is already close to the posterior and samples likelihood times prior
+over that mixture, which has the same evidence and posterior (Petrosyan & Handley 2022). A run that fails its checks is
+repeated with a repaired mixture, then with more effort, and last of all from the prior with a slice sampler.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.priors import Prior
+from sngrid.sampling.nested import Run, merged, nest_mixture, nest_prior
+from sngrid.sampling.proposal import Proposal, build_proposal, repair
+from sngrid.sampling.target import Target, Values, effective_size, resample
+from sngrid.schema import Array
+
+METHODS = ("fast", "plain")
+EFFORTS = (1, 3)
+EVIDENCE_TOLERANCE = 1.0  # how far UltraNest may fall short of the temperings, which err on the low side
+MOST_LIVE, LEAST_YIELD = 500, 0.7  # live points of one run, and the effective samples that each must give
+MOST_REPAIRS = 2
+MOST_CALLS = 20_000_000
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Equally weighted draws of every parameter, the fixed ones too. `method` is the one that gave them."""
+
+    samples: dict[str, Array]
+    log_likelihood: Array
+    log_evidence: float
+    log_evidence_error: float
+    ess: float
+    calls: int
+    method: str
+    converged: bool
+
+
+def _from_mixture(
+    target: Target, proposal: Proposal, ess: int, most_calls: int, rng: np.random.Generator
+) -> Run | None:
+    """Short runs add up to the sample size, since UltraNest's cost grows faster than its live points.
+
+    A run that a few points dominate has found what the mixture missed, which is then repaired. None if a check fails.
+    """
+    mixture, repairs, live = proposal.mixture, 0, min(ess // 2, MOST_LIVE)
+    runs: list[Run] = []
+    while not runs or target.calls < most_calls:
+        runs.append(nest_mixture(target, mixture, live, rng))
+        run = merged(runs)
+        size = effective_size(run.weights)
+        if run.log_evidence < proposal.log_evidence - EVIDENCE_TOLERANCE:
+            break
+        if run.finished and size >= ess:
+            return run
+        if not run.finished or size < LEAST_YIELD * live * len(runs):
+            if repairs == MOST_REPAIRS or target.calls >= most_calls:
+                break
+            mixture, runs, repairs = repair(target, mixture, run.probits, run.weights, rng), [], repairs + 1
+    return None
+
+
+def sample(
+    log_likelihood: Callable[[Values], Array],
+    priors: Mapping[str, Prior],
+    seed: int,
+    *,
+    ess: int = 1000,
+    method: str = "fast",
+    most_calls: int = MOST_CALLS,
+    propose: Callable[[Target, int, np.random.Generator], Proposal] = build_proposal,
+) -> Posterior:
+    """The posterior and evidence of a vectorised likelihood, to an effective sample size of `ess` or more."""
+    target, rng = Target(log_likelihood, priors), np.random.default_rng(seed)
+    if method not in METHODS:
+        raise unknown_name("sampling method", method, METHODS)
+    if not target.free:
+        raise InputError("Every parameter is fixed, so there is nothing to fit.")
+    if not 200 <= ess <= 100_000:
+        raise InputError(f"The effective sample size must be from 200 to 100,000, not {ess}.")
+    with threadpool_limits(1):
+        for effort in (effort for effort in EFFORTS if method == "fast" and target.calls < most_calls):
+            if (run := _from_mixture(target, propose(target, effort, rng), ess, most_calls, rng)) is not None:
+                break
+        else:
+            run, method = nest_prior(target, ess, max(most_calls - target.calls, 10 * ess), rng), "plain"
+        probits = run.probits[resample(run.weights, 2 * ess, rng)]
+        size = effective_size(run.weights)
+        return Posterior(
+            target.values(probits),
+            target(probits),
+            run.log_evidence,
+            run.error,
+            size,
+            target.calls,
+            method,
+            run.finished,
+        )

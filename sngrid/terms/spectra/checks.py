@@ -1,0 +1,66 @@
+"""What casts doubt on a spectrum, or on its fit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from sngrid.models.spectrum import TEMPERATURE, VELOCITY
+from sngrid.schema import Array, Parameter
+from sngrid.terms.spectra.binning import Binned
+from sngrid.terms.spectra.fitting import EpochFit
+
+LEAST_RESEMBLANCE, LEAST_CONTRAST = 0.6, 0.8
+FAULTS = {
+    "continuum_divided": "it looks continuum-divided",
+    "not_type_ii": "it does not look like a Type II supernova in the photospheric phase",
+    f"beyond_model:{VELOCITY}": "its velocity is outside the model's range",
+    f"beyond_model:{TEMPERATURE}": "its temperature is outside the model's range",
+}
+"""The flags for which a series leaves an epoch out."""
+
+
+class Lines(NamedTuple):
+    """The correlation of a spectrum's lines with the model's, allowing for noise, and their strength over its."""
+
+    resemblance: float
+    contrast: float
+
+
+def continuum_divided(binned: Binned, level: float) -> bool:
+    """Whether the spectrum is too flat to be a supernova's; less flatness is needed if its `level` is near one."""
+    medians = [np.median(part) for part in np.array_split(np.log(binned.flux), 5)]
+    return bool(np.ptp(np.log(binned.wavelength)) > 0.35 and np.std(medians) < (0.07 if 0.8 < level < 1.2 else 0.03))
+
+
+def compare_lines(fit: EpochFit) -> Lines:
+    """From 3,900 Å to the red, each about its own smooth continuum."""
+    binned = fit.epoch.binned
+    relative = binned.error / binned.flux
+    weight = 1 / (relative**2 + 0.1**2) * (binned.wavelength > 3900)
+    rows = np.array([np.log(binned.flux), fit.median_model[: len(weight)]])
+    seen, modelled = gaussian_filter1d(rows, 1.5) - gaussian_filter1d(rows, 20)
+    signal, shared, expected = weight @ seen**2, weight @ (seen * modelled), weight @ modelled**2 + 1e-30
+    signal = max(signal - 0.15 * weight @ relative**2, signal / 4)  # the filter passes 0.15 of white noise's variance
+    return Lines(float(shared / np.sqrt(signal * expected + 1e-30)), float(shared / expected))
+
+
+def _beyond(parameter: Parameter, samples: Array) -> bool:
+    """The median is nearer to an end than one standard deviation only if the likelihood peaks beyond that end."""
+    shares = parameter.to_unit(samples)
+    return bool(0.5 - abs(np.median(shares) - 0.5) < max(shares.std(), 0.008))
+
+
+def fit_flags(fit: EpochFit) -> list[str]:
+    """Those of one epoch."""
+    epoch, lines = fit.epoch, compare_lines(fit)
+    ranges = [p for p in epoch.model.parameters if p.name in (VELOCITY, TEMPERATURE)]
+    checks = {
+        "continuum_divided": epoch.continuum_divided,
+        "not_type_ii": lines.resemblance < LEAST_RESEMBLANCE,
+        "weak_lines": lines.resemblance >= LEAST_RESEMBLANCE and lines.contrast < LEAST_CONTRAST,
+        "not_converged": not fit.posterior.converged,
+        **{f"beyond_model:{p.name}": _beyond(p, fit.samples[p.name]) for p in ranges},
+        **{f"stray_band:{anchor.filter}": anchor.stray for anchor in epoch.anchors},
+    }
+    return [name for name, failed in checks.items() if failed]
