@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
-from sngrid.grids.resampling import TIMES, first_light, interpolate
+from sngrid.grids.ingest.resampling import TIMES, first_light, interpolate
 from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
 from sngrid.schema import model_dataset
 

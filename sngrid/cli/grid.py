@@ -92,8 +92,8 @@ def ingest(
     overwrite: Overwrite = False,
 ) -> None:
     """Make a grid from the output of STELLA, TARDIS or another code. The same command resumes."""
-    from sngrid.grids.ingesting import Ingestion
-    from sngrid.grids.models import Layout
+    from sngrid.grids.ingest.ingesting import Ingestion
+    from sngrid.grids.ingest.models import Layout
 
     layout = Layout(parameters, pattern, code, pairs("--column", column), files, _axis(time), _axis(wavelength))
     _describe(Ingestion(name, citation, description, out, workers, scheduler, overwrite).write(path, layout))
@@ -107,7 +107,7 @@ def download(
     overwrite: Overwrite = False,
 ) -> None:
     """Get the 160 public STELLA models (235 MB) from their origin, and ingest them. The same command resumes."""
-    from sngrid.grids.public import download_grid
+    from sngrid.grids.ingest.public import download_grid
 
     _describe(download_grid(name, url=url, out=out, overwrite=overwrite).encoding["source"])
 

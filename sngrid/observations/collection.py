@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.containers import is_fits, parse_table
-from sngrid.observations.files import Content, File
 from sngrid.observations.options import Options
-from sngrid.observations.spectral_images import parse_image
+from sngrid.observations.spectra.images import parse_image
 from sngrid.observations.spectrum import Spectrum, to_spectrum
-from sngrid.observations.table import SharedDict, Table
+from sngrid.observations.tables.containers import is_fits, parse_table
+from sngrid.observations.tables.files import Content, File
+from sngrid.observations.tables.table import SharedDict, Table
 from sngrid.observations.vocabulary import object_key
 
 _SAMPLE_ROLES = ("wavelength", "flux", "flux_err", "variance", "inverse_variance")

@@ -9,14 +9,14 @@ from typing import Any
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.bands import Band, distinct_names
 from sngrid.observations.collection import Spectra
-from sngrid.observations.containers import from_pandas
 from sngrid.observations.measurements import measurements_table
 from sngrid.observations.objects import objects_table
 from sngrid.observations.options import Options
-from sngrid.observations.photometry import photometry_table
-from sngrid.observations.table import SharedDict
+from sngrid.observations.photometry.bands import Band, distinct_names
+from sngrid.observations.photometry.points import photometry_table
+from sngrid.observations.tables.containers import from_pandas
+from sngrid.observations.tables.table import SharedDict
 from sngrid.observations.vocabulary import object_key
 
 TABLE_READERS = {"photometry": photometry_table, "measurements": measurements_table, "objects": objects_table}

@@ -10,9 +10,9 @@ import pandas as pd
 
 from sngrid.errors import unknown_name
 from sngrid.observations.objects import add_stated_facts
-from sngrid.observations.table import Table
-from sngrid.observations.times import EARLIEST, observation_times
-from sngrid.observations.units import unit_factor
+from sngrid.observations.tables.table import Table
+from sngrid.observations.tables.times import EARLIEST, observation_times
+from sngrid.observations.tables.units import unit_factor
 from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.schema import QUANTITIES, Array
 

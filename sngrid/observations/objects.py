@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sngrid.observations.cells import to_degrees, to_number, to_text
-from sngrid.observations.table import Table
-from sngrid.observations.times import read_times
-from sngrid.observations.units import unit_factor
+from sngrid.observations.tables.cells import to_degrees, to_number, to_text
+from sngrid.observations.tables.table import Table
+from sngrid.observations.tables.times import read_times
+from sngrid.observations.tables.units import unit_factor
 from sngrid.observations.vocabulary import ROLES, object_key
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED
 from sngrid.schema import Array

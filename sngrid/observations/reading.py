@@ -13,21 +13,26 @@ from typing import Any
 import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.observations import listings
-from sngrid.observations.catalogue import catalogue_entries, catalogue_photometry, catalogue_table, records
 from sngrid.observations.collection import Spectra, in_memory, parse_any
-from sngrid.observations.containers import from_astropy, from_pandas, from_records, is_json, parse_json
-from sngrid.observations.files import File, file_within, is_archive, names_within
+from sngrid.observations.formats.archives.catalogue import (
+    catalogue_entries,
+    catalogue_photometry,
+    catalogue_table,
+    records,
+)
+from sngrid.observations.formats.recognition import in_plain_terms
 from sngrid.observations.joining import TABLE_READERS, join
 from sngrid.observations.measurements import PLAUSIBLE, headerless_luminosities
 from sngrid.observations.options import Options
-from sngrid.observations.spectral_images import from_specutils
+from sngrid.observations.photometry.wide import band_columns
+from sngrid.observations.spectra import listings
+from sngrid.observations.spectra.images import from_specutils
 from sngrid.observations.spectrum import Spectrum, unnamed_columns
-from sngrid.observations.surveys import in_plain_terms
-from sngrid.observations.table import NothingUsable, Table
-from sngrid.observations.times import with_whole_dates
+from sngrid.observations.tables.containers import from_astropy, from_pandas, from_records, is_json, parse_json
+from sngrid.observations.tables.files import File, file_within, is_archive, names_within
+from sngrid.observations.tables.table import NothingUsable, Table
+from sngrid.observations.tables.times import with_whole_dates
 from sngrid.observations.vocabulary import ROLES, object_in_path, object_key
-from sngrid.observations.wide import band_columns
 
 _NOT_DATA = re.compile(r"(?i)(^|/)(readme|licen[sc]e)[^/]*$|\.(md|png|jpe?g|pdf|html|py|log)$|HEAD\.FITS(\.gz)?$")
 

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sngrid.observations.cells import to_flag, to_number, to_text
 from sngrid.observations.objects import add_stated_facts
-from sngrid.observations.spectral_units import read_flux, read_wavelength
-from sngrid.observations.table import Table
-from sngrid.observations.times import stated_time
+from sngrid.observations.spectra.units import read_flux, read_wavelength
+from sngrid.observations.tables.cells import to_flag, to_number, to_text
+from sngrid.observations.tables.table import Table
+from sngrid.observations.tables.times import stated_time
 from sngrid.schema import Array
 
 _REST_FRAME = r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave"

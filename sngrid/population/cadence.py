@@ -11,10 +11,10 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from sngrid.errors import InputError
-from sngrid.observations.bands import read_bands
-from sngrid.observations.containers import plain_table
-from sngrid.observations.table import Table
-from sngrid.observations.times import read_times
+from sngrid.observations.photometry.bands import read_bands
+from sngrid.observations.tables.containers import plain_table
+from sngrid.observations.tables.table import Table
+from sngrid.observations.tables.times import read_times
 from sngrid.population.observing import FIRST_NIGHT, LSST
 from sngrid.population.tables import sky_directions
 from sngrid.schema import Array

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sngrid.inference.facts import PECULIAR_REDSHIFT
-from sngrid.observations.table import Table
+from sngrid.observations.tables.table import Table
 from sngrid.observations.vocabulary import object_key, split_name
 from sngrid.physics.constants import KILOMETRE, LIGHT_SPEED
 from sngrid.physics.distances import HUBBLE_CONSTANT, luminosity_distance

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.containers import plain_table
 from sngrid.observations.options import Options
-from sngrid.observations.table import Table
+from sngrid.observations.tables.containers import plain_table
+from sngrid.observations.tables.table import Table
 from sngrid.schema import Array
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from sngrid.errors import InputError
 from sngrid.models.network import Network
-from sngrid.observations.files import File
+from sngrid.observations.tables.files import File
 from sngrid.physics.constants import ANGSTROM, LIGHT_SPEED
 from sngrid.registry import new_entry_path, write_entry
 from sngrid.schema import Array, Parameter

@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 from sngrid.errors import InputError
-from sngrid.grids.ingesting import ingest_grid
+from sngrid.grids.ingest.ingesting import ingest_grid
 from sngrid.grids.opening import open_grid
 from sngrid.grids.stored import verify_grid
 from sngrid.storage import shipped

@@ -10,8 +10,8 @@ from astropy.table import MaskedColumn, QTable, Table
 from astropy.time import Time
 
 from sngrid import InputError
-from sngrid.observations import files
 from sngrid.observations.reading import read, read_photometry
+from sngrid.observations.tables import files
 
 COLUMNS = {"mjd": [58000.5, 58001.5, 58002.5], "band": ["r", "R", "g"]}
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sngrid import InputError
-from sngrid.observations.photometry import time_order
+from sngrid.observations.photometry.points import time_order
 from sngrid.observations.reading import read_photometry
 
 

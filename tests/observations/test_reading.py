@@ -30,7 +30,7 @@ PHOTOMETRY = [
 ]  # fmt: skip
 
 # Not observations, or with no band.
-NOT_TABLES = ("SOURCE", "README", "labels", "tables/Table", "coords", "SN2020wol")
+NOT_TABLES = ("SOURCE", "README", "labels", "tables/Table", "coords", "SN2020wol", "literature")
 
 
 @pytest.mark.parametrize(("name", "kept", "left_out", "mjd", "curve", "flux"), PHOTOMETRY)

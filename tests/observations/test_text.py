@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from sngrid import InputError
-from sngrid.observations.containers import plain_table
+from sngrid.observations.tables.containers import plain_table
 
 CLEAN = "mjd,band,mag,mag_err\n58000.5,r,18.25,0.05\n58001.5,g,19.5,0.1\n"
 HEADER, FIRST, SECOND = CLEAN.splitlines(keepends=True)

@@ -3,7 +3,7 @@ import pytest
 
 from sngrid import InputError
 from sngrid.observations.reading import read
-from sngrid.observations.times import time_in_name
+from sngrid.observations.tables.times import time_in_name
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from astropy.coordinates import SkyCoord
 from astropy.cosmology import Planck18
 
-from sngrid.observations.containers import plain_table
+from sngrid.observations.tables.containers import plain_table
 from sngrid.population.hubble import dipole_shifts, hubble_diagram, priors
 from sngrid.population.tables import object_tables
 

@@ -8,7 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 from sngrid.errors import InputError
-from sngrid.grids.ingesting import ingest_grid
+from sngrid.grids.ingest.ingesting import ingest_grid
 from sngrid.models.gaussian_process import Processes, Warp
 from sngrid.registry import load_model
 from sngrid.training.spectrum_processes import Kernel, condition, misfit

@@ -15,7 +15,7 @@ from sngrid.errors import InputError
 from sngrid.inference.lightcurve import fit_lightcurve
 from sngrid.inference.points import join_points
 from sngrid.observations.collection import in_memory
-from sngrid.observations.table import Table
+from sngrid.observations.tables.table import Table
 from sngrid.parallel import item_seed
 from sngrid.physics.filters import shipped_curves
 from sngrid.population.records import FAILED, Record

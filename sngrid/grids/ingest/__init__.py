@@ -1,0 +1,1 @@
+"""From other codes' output to a grid."""

@@ -1,0 +1,1 @@
+"""Known formats, each told by its signature and read as its own documents or source say."""

@@ -1,0 +1,1 @@
+"""From a table of magnitudes or fluxes to AB microjansky."""

@@ -1,0 +1,90 @@
+"""Photometry with a column for each band, as papers print it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sngrid.observations.photometry.bands import curve_for, plain_name
+from sngrid.observations.tables.table import Table
+
+_ERROR = r"(?i:error|err|sigma|sig|unc)"
+_SHARED = ("object", "time", "instrument", "telescope", "system", "zero_point", "mw_ebv", "ra", "dec")
+
+
+def _bare(column: str) -> str:
+    """The band in a name such as `B`, `Bmag`, `mag_B`, `g_flux` or `B (mag)`."""
+    name = re.sub(r"\s*[(\[].*[)\]]$|[_ ][munµ]?[jJ]y$", "", column)
+    return re.sub(r"[_ ]?(?i:mag(?:nitude)?|flux)[_ ]?|^m_|_(?i:ab|vega)$", "", name).strip("_ ")
+
+
+def _partner(table: Table, column: str, pattern: str) -> str | None:
+    pattern = pattern.replace("BAND", re.escape(_bare(column)))
+    return next((name for name in table.frame.columns if re.fullmatch(pattern, _bare(name))), None)
+
+
+def _error_of(table: Table, column: str) -> str | None:
+    named = _partner(table, column, rf"(?:{_ERROR}|[edsσ])[_ ]?BAND|BAND[_ ]?(?:{_ERROR}|e)")
+    return named or table.error_after(column)
+
+
+def band_columns(table: Table) -> list[str]:
+    """The columns of known bands, and beside them any other that has a column of errors."""
+    if table.find("band") or table.find("mag") or table.find("flux"):
+        return []
+    taken = {table.find(role) for role in _SHARED} | set(table.options.columns.values())
+    columns = [name for name in table.frame.columns if name not in taken and _bare(name)]
+    redshift = [
+        name for name in columns if name == "z" and (pd.to_numeric(table.frame[name], errors="coerce") < 5).all()
+    ]
+    known = [n for n in columns if curve_for(plain_name(_bare(n))) or _bare(n) in table.options.filters]
+    known = [name for name in known if name not in redshift]
+    errors = {_error_of(table, name) for name in known}
+    return [n for n in columns if known and n not in errors and (n in known or _error_of(table, n))]
+
+
+def one_row_a_point(table: Table) -> Table:
+    """The table itself, unless it has a column for each band."""
+    columns = band_columns(table)
+    if not columns:
+        return table
+    between = table.frame.loc[:, columns[0] : columns[-1]].columns
+    if times := [name for name in between if re.search(r"(?i)(?<![a-z])[hm]?jd(?![a-z])", name)]:
+        remedy = "Put the bands one below another with a column that names them, or in separate files."
+        raise table.error(f"the bands have times of their own. {remedy}", times[0])
+    if table.ragged:
+        raise table.error("some rows are short, so their bands are unclear. Mark each gap with '-', or use commas.")
+    table = table.without(np.all([table.text(name) == "" for name in columns], axis=0), "no magnitude or flux")
+    shared = {name: table.frame[name] for name in map(table.find, _SHARED) if name}
+    if (redshift := table.find("redshift")) and redshift not in columns:
+        shared["redshift"] = table.frame[redshift]
+    parts = [pd.DataFrame(shared | _band_part(table, column))[table.text(column) != ""] for column in columns]
+    errors = [error for column in columns if (error := _error_of(table, column)) and _role(table, column) == "mag"]
+    units = {"mag_err": table.unit(errors[-1])} if errors else {}
+    frame = pd.concat(parts)
+    chosen = {role: name for role, name in table.options.columns.items() if name in shared}
+    return replace(table, frame=frame, units=table.units | units, options=replace(table.options, columns=chosen))
+
+
+def _role(table: Table, column: str) -> str:
+    return "flux" if "flux" in column.lower() or "jy" in table.unit(column).lower() else "mag"
+
+
+def _band_part(table: Table, column: str) -> dict[str, Any]:
+    """The columns of one band, under the names that a long table gives them."""
+    role, unit = _role(table, column), table.unit(column)
+    part = {"band": _bare(column), role: table.frame[column]}
+    if error := _error_of(table, column):
+        part[f"{role}_err"] = table.frame[error]
+    if limit := _partner(table, column, r"(?i:l|lim|ul)_BAND|BAND_(?i:lim|limit|ul|upper_?limit)"):
+        part["limit"] = table.frame[limit]
+    if role == "flux" and unit:
+        part["flux_unit"] = unit
+    label = f"{column} {unit} {table.descriptions.get(column)}"
+    if system := re.search(r"(?i)(?<![a-z])(ab|vega)(?:mag|\b)", label):
+        part["magsys"] = system[1]
+    return part

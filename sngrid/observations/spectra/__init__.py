@@ -1,0 +1,1 @@
+"""From tables, images and listings to spectra."""

@@ -1,0 +1,1 @@
+"""Tables as files hold them, before any column is given a meaning."""

@@ -1,0 +1,215 @@
+"""From a file in any container, or a table in memory, to a `Table`."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+import warnings
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sngrid.errors import InputError
+from sngrid.observations.formats.codes.snana import join_snana, parse_snana
+from sngrid.observations.tables.documents import from_latex, from_workbook, is_latex
+from sngrid.observations.tables.files import MAX_FILE_BYTES, Content, File, check_size, is_workbook
+from sngrid.observations.tables.table import Table
+from sngrid.observations.tables.text import parse_text
+from sngrid.observations.vocabulary import split_name
+
+MAX_JSON_BYTES = 2**29
+MAX_JSON_DEPTH = 64
+MAX_ROWS = 10**8
+
+# Where alerts and brokers' replies keep their points.
+_POINTS = (
+    *("candidates", "detections", "non_detections", "candidate", "prv_candidates"),
+    *("diaSource", "prvDiaSources", "prvDiaForcedSources", "diaSourcesList", "diaForcedSourcesList"),
+)
+_ASTROPY_FORMATS = {
+    rb"\A\W*%ECSV": "ascii.ecsv",
+    rb"<VOTABLE": "votable",
+    rb"Byte-by-byte Description": "ascii.cds",
+    rb"(?m)\A(?:\\.*\n|[ \r]*\n)*\|.*\|[ \r]*\n\|\s*(?:double|int|char|long|float|real)": "ascii.ipac",
+}
+
+
+def is_json(content: Content) -> bool:
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(\{\s*["}]|\[\s*[\[{\]])', content[:1000]))
+
+
+def is_fits(content: Content) -> bool:
+    return content[:9] == b"SIMPLE  =" and b"\n" not in content[:2880]
+
+
+def parse_json(content: Content, source: str) -> Any:
+    check_size(source, len(content), MAX_JSON_BYTES)
+    brackets = np.frombuffer(bytes(content).translate(None, bytes(set(range(256)) - set(b"[]{}"))), np.uint8)
+    steps = np.where(np.isin(brackets, tuple(b"[{")), np.int8(1), np.int8(-1))
+    if np.cumsum(steps, dtype=np.int32).max() > MAX_JSON_DEPTH:
+        raise InputError(f"{source} is nested past the limit of {MAX_JSON_DEPTH} levels.")
+    try:
+        return json.loads(bytes(content))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is not valid JSON: {error}.") from None
+
+
+def parse_table(content: Content, file: File) -> Table:
+    """The container is told from the contents, whatever the file is called."""
+    source, head = str(file), content[:20_000]
+    if is_json(content):
+        return from_records(parse_json(content, source), source)
+    if head.startswith(b"PAR1"):
+        return _parse_parquet(content, source)
+    if head.startswith(b"PK\x03\x04") and not file.archive and is_workbook(file.path):
+        return parse_text(from_workbook(content, source), source)
+    if head.startswith(b"PK\x03\x04"):
+        raise InputError(f"{source} is an archive within an archive, or a damaged one. Unpack it first.")
+    if is_fits(content):
+        table = _parse_with_astropy(content, source, "fits")
+        return _snana_pair(table, file) if re.search(r"(HEAD|PHOT)\.FITS", file.path.name) else table
+    if re.search(rb"(?m)^\s*VARLIST:", head):
+        return parse_snana(content, source)
+    for pattern, name in _ASTROPY_FORMATS.items():
+        if re.search(pattern, head):
+            return _parse_with_astropy(content, source, name)
+    if re.match(rb"(?i)\W*<(!doctype html|html|table)", head):
+        raise InputError(f"{source} is a web page. Download the table itself, or save it as CSV.")
+    return parse_text(from_latex(content, source) if is_latex(head) else content, source)
+
+
+def plain_table(source: Any) -> Table:
+    """A file, an astropy table, a pandas frame or a mapping of columns, not yet interpreted."""
+    if isinstance(source, str | Path):
+        file = File(Path(source).expanduser())
+        return parse_table(file.read(), file)
+    return from_astropy(source, "table") if hasattr(source, "colnames") else from_pandas(pd.DataFrame(source))
+
+
+def _snana_pair(table: Table, file: File) -> Table:
+    is_head = table.has("ptrobsmin")
+    name = file.path.name.replace(*(("HEAD.FITS", "PHOT.FITS") if is_head else ("PHOT.FITS", "HEAD.FITS")))
+    if not (is_head or table.has("fluxcal")):
+        return table
+    partner = replace(file, path=file.path.with_name(name))
+    other = _parse_with_astropy(partner.read(), str(partner), "fits")
+    return join_snana(table, other) if is_head else join_snana(other, table)
+
+
+def _parse_with_astropy(content: Content, source: str, name: str) -> Table:
+    from astropy.io import fits
+    from astropy.table import Table as AstropyTable
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if name.startswith("ascii"):
+                lines = str(content, "utf-8-sig", "replace").splitlines()
+                return from_astropy(AstropyTable.read(lines, format=name), source)
+            settings = {"use_names_over_ids": True} if name == "votable" else {"unit_parse_strict": "silent"}
+            table = from_astropy(AstropyTable.read(io.BytesIO(content), format=name, **settings), source)
+            if name == "fits":
+                table.meta = reduced_keys(fits.getheader(io.BytesIO(content))) | table.meta
+            return table
+    except (ValueError, OSError, KeyError, IndexError, TypeError, fits.VerifyError) as error:
+        raise InputError(f"{source} cannot be read as a table in {name.split('.')[-1].upper()}: {error}") from None
+
+
+def reduced_keys(header: Any) -> dict[str, Any]:
+    return {split_name(str(key))[0]: value for key, value in header.items() if isinstance(value, str | int | float)}
+
+
+def from_astropy(data: Any, source: str) -> Table:
+    """With units, descriptions and header. A single row of arrays, as ESO stores spectra, becomes columns."""
+    columns, units, descriptions = {}, {}, {}
+    arrays = len(data) == 1 and any(len(column.shape) == 2 for column in data.itercols())
+    for name, column in data.columns.items():
+        descriptions[name] = column.info.description or ""
+        if hasattr(column, "jd1"):
+            columns["mjd"] = column.utc.mjd
+        elif isinstance(column, np.ndarray) and column.ndim == 1 + arrays:
+            values = np.asarray(getattr(column, "unmasked", column)).ravel()
+            values = values.astype(values.dtype.newbyteorder("="))
+            masked = np.ravel(getattr(column, "mask", False))
+            columns[name] = pd.Series(values, dtype=object if masked.any() and values.dtype.kind != "f" else None)
+            columns[name] = columns[name].mask(masked) if masked.any() else columns[name]
+            units[name] = str(getattr(column, "unit", None) or "")
+    remarks = data.meta.get("comments", [])
+    meta = reduced_keys(data.meta)
+    meta.pop("name", None)  # of the table, not of the object
+    return Table(
+        pd.DataFrame(columns), source, meta=meta, units=units, descriptions=descriptions, comments="\n".join(remarks)
+    )
+
+
+def from_pandas(frame: pd.DataFrame, source: str = "table") -> Table:
+    """With what `attrs` says, if the frame has been read before."""
+    said = frame.attrs
+    plain = pd.DataFrame(frame).reset_index(drop=not any(frame.index.names) or frame.index.name in frame.columns)
+    plain.attrs = {}
+    plain.columns = [f"col{name + 1}" if isinstance(name, int) else str(name) for name in plain.columns]
+    if plain.columns.has_duplicates:
+        raise InputError(f"{source}: two columns are named {plain.columns[plain.columns.duplicated()][0]!r}.")
+    table = Table(plain, said.get("source", source), meta=reduced_keys(said) | {"bands taken": said.get("bands", {})})
+    table.meta.pop("source", None)
+    table.objects, table.notes = said.get("objects", {}), list(said.get("notes", []))
+    table.left_out = Counter(said.get("left_out", {}))
+    table.refused, table.emptied = dict(said.get("refused", {})), dict(said.get("emptied", {}))
+    return table
+
+
+def from_records(document: Any, source: str) -> Table:
+    """A list of rows, a mapping of columns, or alerts and brokers' replies with their points nested inside."""
+    items = document if isinstance(document, list) else [document]
+    if not all(isinstance(item, dict) for item in items):
+        raise InputError(f"{source}: this JSON holds neither a table nor a catalogue entry.")
+    rows, unused = [], 0
+    for item in items:
+        nested = [item[key] for key in _POINTS if isinstance(item.get(key), dict | list)]
+        name = {key: str(item[key]) for key in ("objectId", "oid", "diaObjectId") if item.get(key)}
+        points = [point for part in nested for point in (part if isinstance(part, list) else [part])]
+        rows += [
+            name | _identifiers_as_text(point) for point in (points if nested else [item]) if isinstance(point, dict)
+        ]
+        unused += sum(len(item.get(key) or ()) for key in ("forcedphot", "forced_photometry", "fp_hists"))
+    if len(rows) == 1 and all(isinstance(value, list | dict) for value in rows[0].values()):
+        frame = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in rows[0].items()}).infer_objects()
+    else:
+        frame = pd.DataFrame(rows)
+    deeper = [
+        name for name, cells in frame.items() if cells.dtype == object and cells.map(type).isin([list, dict]).any()
+    ]
+    table = from_pandas(frame.drop(columns=deeper), source)
+    table.count("forced photometry inside an alert", unused)
+    return table
+
+
+def _identifiers_as_text(point: dict[str, Any]) -> dict[str, Any]:
+    """Eighteen digits do not survive a column of floats, which any gap would make."""
+    return point | {key: str(point[key]) for key in ("diaObjectId", "visit") if point.get(key) is not None}
+
+
+def _parse_parquet(content: Content, source: str) -> Table:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    try:
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        groups = [file.metadata.row_group(n) for n in range(file.num_row_groups)]
+        check_size(f"{source}, unpacked,", sum(group.total_byte_size for group in groups), 4 * MAX_FILE_BYTES)
+        if file.metadata.num_rows > MAX_ROWS:
+            raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows.")
+        schema = file.schema_arrow
+        if nested := [field.name for field in schema if field.name in _POINTS and pa.types.is_nested(field.type)]:
+            return from_records(file.read([*nested, *{"objectId"} & set(schema.names)]).to_pylist(), source)
+        if b"table_meta_yaml" in (schema.metadata or {}):
+            from astropy.table import Table as AstropyTable
+
+            return from_astropy(AstropyTable.read(io.BytesIO(content), format="parquet"), source)
+        return from_pandas(file.read().to_pandas(), source)
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} cannot be read as Parquet: {error}") from None

@@ -1,0 +1,268 @@
+"""A table as a file holds it, with its columns looked up by role and a count of the rows left out."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sngrid.errors import InputError, unknown_name
+from sngrid.observations.options import Options
+from sngrid.observations.tables.cells import split_cell, to_flag, to_number, to_text
+from sngrid.observations.vocabulary import ROLES, designation_in, object_in_path, object_key, split_name
+from sngrid.schema import Array
+
+
+class NothingUsable(InputError):
+    """Every row was left out, which is no fault in one source among several."""
+
+    attrs: dict[str, Any]
+
+
+@dataclass
+class Table:
+    """`meta` holds what a header states, under names as `split_name` reduces them."""
+
+    frame: pd.DataFrame
+    source: str
+    options: Options = field(default_factory=Options)
+    meta: dict[str, Any] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
+    comments: str = ""
+    ragged: bool = False
+    """Whether some rows of a table split at spaces are short, so that their cells may have shifted."""
+    objects: dict[str, dict[str, Any]] = field(default_factory=dict)
+    left_out: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
+    refused: dict[str, str] = field(default_factory=dict)
+    """If the options say to keep going, the fault for which each object is left out."""
+    emptied: dict[str, str] = field(default_factory=dict)
+    """Likewise, how each object lost its last row, which is no fault if another source has more."""
+
+    def error(self, message: str, column: str | None = None, row: int | None = None) -> InputError:
+        place = f", column {column!r}" if column else ""
+        if row is not None:
+            place = f", data row {self.frame.index[row] + 1}{place}"
+            message = f"'{self.frame[column].iloc[row]}' {message}" if column else message
+        return InputError(f"{self.source}{place}: {message}")
+
+    def refuse(self, message: str, column: str | None, rows: Array) -> None:
+        """Raise an error at the first of any marked rows or, to keep going, note one for each object that has some."""
+        bad = np.flatnonzero(rows)
+        if len(bad) and not self.options.keep_going:
+            raise self.error(message, column, bad[0])
+        if len(bad):
+            codes, names = self.names()
+            for row in bad[np.sort(np.unique(codes[bad], return_index=True)[1])]:
+                self.refused.setdefault(names[codes[row]], str(self.error(message, column, row)))
+
+    def named(self, *keys: str) -> list[str]:
+        """The columns with these reduced names, in the order of the names. `time` comes before `time (days)`."""
+        columns: dict[str, list[str]] = {}
+        for column in sorted(self.frame.columns.tolist(), key=lambda name: bool(split_name(name)[1])):
+            columns.setdefault(split_name(column)[0], []).append(column)
+        return [column for key in keys for column in columns.get(key, ())]
+
+    def first(self, *keys: str) -> str | None:
+        return next(iter(self.named(*keys)), None)
+
+    def has(self, *keys: str) -> bool:
+        return all(self.named(key) for key in keys)
+
+    def find(self, role: str) -> str | None:
+        """The column that plays a role."""
+        if chosen := self.options.columns.get(role):
+            if chosen not in self.frame:
+                raise self.error(str(unknown_name("column", chosen, self.frame.columns)))
+            return chosen
+        found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
+        if role == "object":
+            found = [name for name in found if not self._is_ratio(name)]
+        if found and f"{found[0]}.1" in self.frame and role in ("time", "band", "mag", "flux", "redshift"):
+            message = f"two columns have this name. Choose with --column {role}={found[0]} or {role}={found[0]}.1."
+            raise self.error(message, found[0])
+        return found[0] if found else None
+
+    def _is_ratio(self, column: str) -> bool:
+        """`SN` may be a signal-to-noise ratio."""
+        return split_name(column)[0] == "sn" and all(
+            to_number(to_text(x)) is not None for x in self.frame[column].iloc[:9]
+        )
+
+    def need(self, role: str, otherwise: str = "") -> str:
+        if column := self.find(role):
+            return column
+        columns = ", ".join(self.frame.columns[:20])
+        raise self.error(f"no {role} column among {columns[:400]}. Name it with --column {role}=NAME{otherwise}.")
+
+    def error_after(self, column: str) -> str | None:
+        """The next column, if its name has `err` or the like in it, and so is this column's error."""
+        after = [*self.frame.columns, ""][self.frame.columns.get_loc(column) + 1]
+        return after if re.search(r"err|sig|unc|^e\d*$|^[de]mag\d*$", split_name(after)[0]) else None
+
+    def stated(self, role: str) -> Any:
+        """What the header says for a role, or None."""
+        return next((self.meta[key] for key in ROLES[role] if key in self.meta), None)
+
+    def unit(self, column: str, role: str = "") -> str:
+        given = self.options.units
+        return given.get(role) or given.get(column) or self.units.get(column) or split_name(column)[1]
+
+    def numbers(self, column: str | None) -> Array:
+        """A column as floats, with NaN for empty and infinite cells, and throughout if there is no such column."""
+        if column is None:
+            return np.broadcast_to(np.nan, len(self.frame))
+        cells = self.frame[column]
+        if pd.api.types.is_numeric_dtype(cells):
+            values = cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
+        else:
+            codes, words = self.words(column)
+            parsed = [to_number(word) for word in words]
+            bad = np.array([value is None for value in parsed])[codes]
+            self.refuse("is not a number with a decimal point and no thousands separator.", column, bad)
+            values = np.array(parsed, float)[codes]
+        infinite = np.isinf(values)
+        return np.where(infinite, np.nan, values) if infinite.any() else values
+
+    def measured(self, column: str) -> tuple[Array, Array, Array]:
+        """Numbers, with the errors and the marks of limits that their own cells hold."""
+        if pd.api.types.is_numeric_dtype(self.frame[column]):
+            return self.numbers(column), self.numbers(None), np.zeros(len(self.frame), bool)
+        codes, words = self.words(column)
+        values, errors, marks = zip(*map(split_cell, words), strict=True)
+        bare = self.with_column(column, np.array(values, object)[codes])
+        return bare.numbers(column), np.array(errors)[codes], np.array(marks)[codes]
+
+    def words(self, column: str | None, default: Any = "") -> tuple[Array, list[str]]:
+        """A column as codes into its distinct texts, so that each is interpreted once however long the table is."""
+        if column is None:
+            return np.zeros(len(self.frame), np.int8), [to_text(default)]
+        codes, values = _factorize(self.frame[column])
+        fallback = to_text(default)
+        return codes, [to_text(value) or fallback for value in values] or [fallback]
+
+    def text(self, column: str | None, default: Any = "") -> Array:
+        codes, words = self.words(column, default)
+        return np.array(words, object)[codes]
+
+    def matches(self, column: str | None, pattern: str) -> Array:
+        """Which rows start with a pattern, in any letter case."""
+        codes, words = self.words(column)
+        return np.array([bool(re.match(pattern, word, re.I)) for word in words])[codes]
+
+    def flags(self, column: str | None) -> Array:
+        """A column of yes and no, where empty is no."""
+        if column is None or self.frame[column].dtype == bool:
+            return self.frame[column].to_numpy() if column else np.zeros(len(self.frame), bool)
+        codes, words = self.words(column)
+        flags = [to_flag(word) for word in words]
+        self.refuse("is neither true nor false.", column, np.array([flag is None for flag in flags])[codes])
+        return np.array(flags, bool)[codes]
+
+    def names(self) -> tuple[Array, list[str]]:
+        """Each row's object, as codes into the sorted names. Empty, where the rows around it name several."""
+        column = self.find("object")
+        codes, words = self.words(column)
+        named = set(words) - {""}
+        if column and split_name(column)[0] == "id" and len(named) == len(codes) > 1 and not self.find("file"):
+            named = set()  # they label rows, not objects
+        if len(named) < 2:
+            stated = next(filter(None, (to_text(self.meta.get(key)) for key in ROLES["object"][:-1])), "")
+            stated = designation_in(stated) or stated
+            words = [to_text(next(iter(named), stated or self.options.object or object_in_path(self.source)))]
+            return np.zeros(len(codes), np.int8), words
+        names = sorted(dict.fromkeys(words))
+        return codes if names == words else pd.Index(names).get_indexer(words).take(codes), names
+
+    def chosen_object(self) -> Table:
+        """The rows of the object that the options ask for, if they do."""
+        if self.options.object is None:
+            return self
+        codes, names = self.names()
+        wanted = np.array([object_key(name) == object_key(self.options.object) for name in names])
+        if not (wanted.any() or self.options.one_of_several):
+            raise self.error(f"no object {self.options.object!r} among {', '.join(filter(None, names[:10]))}.")
+        self.count("another object", ~wanted[codes])
+        if not wanted.any():
+            raise self.nothing_usable()
+        return replace(self, frame=self.frame[wanted[codes]])
+
+    def count(self, reason: str, rows: Any) -> None:
+        if number := int(np.count_nonzero(rows) if np.ndim(rows) else rows):
+            self.left_out[reason] += number
+
+    def kept(self, problems: Mapping[str, Array], codes: Array, names: list[str]) -> Array:
+        """The rows with no problem, of objects that are not refused. Each other is counted under its first problem."""
+        if self.refused:
+            problems = {"object is refused": np.array([name in self.refused for name in names])[codes], **problems}
+        keep = np.ones(len(codes), bool)
+        for reason, rows in problems.items():
+            if (rows := keep & rows).any():
+                self.count(reason, rows)
+                keep &= ~rows
+                if self.options.keep_going:
+                    self._note_emptied(reason, rows, keep, codes, names)
+        if not keep.any():
+            raise self.nothing_usable()
+        return keep
+
+    def without(self, rows: Array, reason: str) -> Table:
+        if not rows.any():
+            return self
+        self.count(reason, rows)
+        if self.options.keep_going:
+            self._note_emptied(reason, rows, ~rows, *self.names())
+        return replace(self, frame=self.frame[~rows])
+
+    def _note_emptied(self, reason: str, lost: Array, left: Array, codes: Array, names: list[str]) -> None:
+        had, has = (np.bincount(codes[rows], minlength=len(names)) > 0 for rows in (lost, left))
+        for code in np.flatnonzero(had & ~has):
+            self.emptied[names[code]] = f"{self.source}: no usable row. The last were left out as: {reason}."
+
+    def with_column(self, name: str, cells: Any) -> Table:
+        return replace(self, frame=self.frame.assign(**{name: cells}))
+
+    def with_roles(self, **roles: str) -> Table:
+        """With these columns for the roles that the user has not given."""
+        return replace(self, options=replace(self.options, columns=roles | dict(self.options.columns)))
+
+    def rebuilt(self, columns: Mapping[str, Any]) -> Table:
+        """The same source with new columns, which have the names of their roles."""
+        frame = pd.DataFrame(columns, index=self.frame.index)
+        return replace(self, frame=frame, options=replace(self.options, columns={}), units={}, descriptions={})
+
+    def nothing_usable(self) -> InputError:
+        reasons = "; ".join(f"{reason}: {count}" for reason, count in self.left_out.items())
+        message = f"no usable row. Left out: {reasons}." if reasons else "the table is empty."
+        error = NothingUsable(next(iter(self.refused.values()), f"{self.source}: {message}"))
+        error.attrs = self.attrs("")
+        return error
+
+    def attrs(self, kind: str) -> dict[str, Any]:
+        """What every table that has been read says about itself."""
+        found = {"kind": kind, "source": self.source, "left_out": dict(self.left_out), "bands": {}}
+        found |= {"objects": SharedDict(self.objects), "notes": list(dict.fromkeys(self.notes))}
+        return found | {"refused": SharedDict(self.refused), "emptied": SharedDict(self.emptied)}
+
+
+class SharedDict(dict[str, Any]):
+    """pandas copies `attrs` deeply at every operation, which would take seconds for a survey's objects."""
+
+    def __deepcopy__(self, memo: Any) -> SharedDict:
+        return self
+
+
+def _factorize(cells: pd.Series) -> tuple[Array, list[Any]]:
+    """As `pandas.factorize` with a code for missing cells, but quicker on text."""
+    if isinstance(cells.dtype, pd.StringDtype):
+        encoded = pa.chunked_array(pa.array(cells)).dictionary_encode("encode").combine_chunks()
+        return encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    return codes, values.tolist()
