@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -58,10 +59,21 @@ def target_path(name: str, out: str | Path | None) -> Path:
 
 def check_target(path: Path, overwrite: bool) -> None:
     """Only a grid is ever replaced, and only on request."""
-    if path.exists() and not (path.is_dir() and ((path / METADATA).is_file() or not any(path.iterdir()))):
-        raise InputError(f"{path} exists and is not a grid. Choose another place with --out.")
-    if (path / METADATA).exists() and not overwrite:
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    if not _is_our_grid(path):
+        raise InputError(f"{path} exists and is not a grid that sngrid wrote. Choose another place with --out.")
+    if not overwrite:
         raise InputError(f"{path} already holds a grid. Replace it with --overwrite, or choose a place with --out.")
+
+
+def _is_our_grid(path: Path) -> bool:
+    """A Dataset that xarray saved from a grid keeps the grid's attributes, but not its way of naming chunks."""
+    try:
+        attributes = json.loads((path / METADATA).read_bytes())["attributes"]
+        return {"format_version", "hash", "parameters"} <= attributes.keys() and any(path.glob("*/c.0*"))
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return False
 
 
 def write_grid(path: Path, contents: Contents, models: Iterable[bytes], level: int = 3) -> None:

@@ -128,8 +128,14 @@ def load_filter(name_or_path: str | Path | Filter) -> Filter:
 
 def _rows(name: str, path: Path) -> Array:
     """Commas separate the columns, unless something else does: then they are decimal commas."""
-    text = path.read_text("utf-8-sig", "replace").replace('"', "")
-    text = text.replace(",", "." if re.search(r"(?m)^ *[\d,]*\d[;\t ]+\d+,\d", text) else " ").replace(";", " ")
+    text = path.read_text("utf-8-sig", "replace")
+    grouped = r'(?m)^ *(?:"\d+,\d{3}(?:\.\d+)?",|"?\d+(?:\.\d{3},|,\d{3}\.)\d+"?[;\t])'
+    if fault := re.search(grouped + r"|\0", text):
+        line = text.count("\n", 0, fault.end()) + 1
+        raise InputError(f"{name}, line {line}: a thousands separator or a NUL byte. A filter curve has plain numbers.")
+    decimal = re.search(r'(?m)^ *"?[\d,]*\d"?(?:[;\t ]+"?|,")\d+,\d', text)
+    text = re.sub(r"(?<=\d),(?=\d)", ".", text) if decimal else text
+    text = re.sub('[",;]', " ", text)
     try:
         return np.loadtxt(re.findall(r"(?m)^[ \t]*\.?\d.*", text) or ["0 0"], usecols=(0, 1), ndmin=2)
     except ValueError as error:
@@ -140,6 +146,11 @@ def _rows(name: str, path: Path) -> Array:
 def _read_curve(name: str, path: Path, modified: int) -> Filter:
     """`modified` only keys the cache, so that an edited file is read again."""
     rows = _rows(name, path)
+    steps = abs(np.sign(np.diff(rows, axis=0)).sum(axis=0))
+    if rows[:, 1].min() > 100 >= rows[:, 0].max() and steps[1] > steps[0]:
+        raise InputError(
+            f"{name}: a filter curve has its wavelengths in the first column, and these are in the second."
+        )
     wavelength, first = np.unique(rows[:, 0], return_index=True)
     response = np.clip(rows[first, 1], 0, None)
     if wavelength.size < 2 or wavelength[0] <= 0 or not np.isfinite(rows).all() or not response.any():

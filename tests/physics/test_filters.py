@@ -65,3 +65,17 @@ def test_a_curve_reads_the_same_with_any_separator_or_decimal_commas(tmp_path, r
     (tmp_path / "curve.txt").write_text(text if "," in row else text.replace(".", ","))
     curve = load_filter(tmp_path / "curve.txt")
     assert (curve.wavelength.tolist(), curve.transmission.tolist()) == ([5005, 5500, 6005], [0.5, 1, 0.25])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('"5,000.5",0.1\n"5,500.5",0.9\n', "line 1: a thousands separator"),
+        ("A;T\n5.000,5;0,1\n5.500,5;0,9\n", "line 2: a thousands separator"),
+        ("0.1 5000\n0.9 5500\n0.5 6000\n", "in the second"),
+    ],
+)
+def test_a_curve_that_would_be_misread_is_refused(tmp_path, text, cause):
+    (tmp_path / "curve.txt").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        load_filter(tmp_path / "curve.txt")

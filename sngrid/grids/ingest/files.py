@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -17,6 +18,7 @@ from sngrid.errors import InputError
 from sngrid.storage import atomic_folder, hash_value
 
 LARGEST_FILE = 2**28
+HDF_SUFFIXES = (".h5", ".hdf", ".hdf5")
 DAMAGE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, tarfile.TarError)
 
 
@@ -48,7 +50,24 @@ class File(NamedTuple):
             raise InputError(f"it cannot be read: {error}") from None
         if len(content) > LARGEST_FILE:
             raise InputError(f"it is larger than the limit of {LARGEST_FILE >> 20} MB")
+        if self.suffix in HDF_SUFFIXES:
+            return content
+        content = content if b"\n" in content else content.replace(b"\r", b"\n")
+        _check_text(content)
         return content
+
+
+def _check_text(content: bytes) -> None:
+    """Refuse what an interrupted copy or a full disk leaves: NUL bytes, or a last number without its exponent."""
+    if (place := content.find(b"\0")) >= 0:
+        line = len(content[: place + 1].splitlines())
+        raise InputError(f"line {line} has NUL bytes, so it is damaged or is not UTF-8 text")
+    *whole, last = content[-20_000:].split(b"\n")[-12:]
+    exponent = re.compile(rb"[ED][-+]\d\d+\"?\s*$", re.I)
+    bare = re.search(rb"\d[.EeDd+-]*$", last) and not exponent.search(last) and not re.search(rb"[\s,;]0(\.0)?$", last)
+    if bare and len(whole) > 2 and all(map(exponent.search, whole[1:])):
+        line = content.count(b"\n") + 1
+        raise InputError(f"it is cut short: line {line} ends within a number, {last.split()[-1].decode('latin-1')}")
 
 
 def suffix_of(name: str) -> str:

@@ -15,6 +15,7 @@ import numpy as np
 
 from sngrid import __version__
 from sngrid.errors import InputError
+from sngrid.grids.ingest.coverage import STAMP_BYTES, cut_short
 from sngrid.grids.ingest.files import File, list_files
 from sngrid.grids.ingest.models import Layout, ModelReader
 from sngrid.grids.ingest.parameters import Matched, grid_contents, unknown_values
@@ -119,14 +120,16 @@ class Ingestion:
         matched = layout.match(list(grouped))
         members = [grouped[model] for model in matched.paths]
         reader = ModelReader(layout.readers, layout.axes(members))
-        recipe = hash_value([__version__, layout.code, layout.columns, dict(reader.axes)])
+        recipe = hash_value([__version__, STAMP_BYTES, layout.code, layout.columns, dict(reader.axes)])
         keys = [hash_value([recipe, [(file.name, file.stamp) for file in files]]) for files in members]
         with open_journal(work / "journal.sqlite") as journal:
             self._read(reader, keys, members, journal)
-            kept, failed = _outcomes(matched, keys, journal)
+            kept, failed = _outcomes(matched, keys, journal, layout.timed)
             if kept.any():
                 attrs = layout.provenance() | {"source": source.name} | self._attrs() | {"failed": failed}
-                models = (journal[key].result or b"" for key, good in zip(keys, kept, strict=True) if good)
+                models = (
+                    (journal[key].result or b"")[STAMP_BYTES:] for key, good in zip(keys, kept, strict=True) if good
+                )
                 write_grid(path, grid_contents(matched.columns, matched.names, kept, reader.axes, attrs), models, 1)
         shutil.rmtree(work)
         if not kept.any():
@@ -152,9 +155,11 @@ def _holds_dataset(path: Path) -> bool:
     return path.suffix.lower() in (".nc", ".nc4") or any((path / name).is_file() for name in (METADATA, ".zgroup"))
 
 
-def _outcomes(matched: Matched, keys: list[str], journal: Journal) -> tuple[Any, list[dict[str, str]]]:
+def _outcomes(matched: Matched, keys: list[str], journal: Journal, timed: bool) -> tuple[Any, list[dict[str, str]]]:
     """Which models are whole, and the name of each other with the reason."""
     reasons = {index: str(journal[key].reason) for index, key in enumerate(keys) if not journal.succeeded(key)}
+    whole = () if timed else (index for index in range(len(keys)) if index not in reasons)
+    reasons |= cut_short({index: (journal[keys[index]].result or b"")[:STAMP_BYTES] for index in whole})
     reasons |= unknown_values(matched.columns)
     failed = {matched.names[index]: reason for index, reason in sorted(reasons.items())} | matched.failed
     kept = ~np.isin(np.arange(len(keys)), list(reasons))

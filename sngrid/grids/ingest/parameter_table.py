@@ -7,14 +7,14 @@ from typing import Any
 
 from sngrid.errors import InputError
 from sngrid.grids.ingest.columns import name_and_unit
-from sngrid.grids.ingest.parameters import Matched, standard_columns
+from sngrid.grids.ingest.parameters import KNOWN, Matched, standard_columns, standard_name
 from sngrid.observations.tables.cells import to_number
 from sngrid.observations.tables.containers import plain_table
 from sngrid.observations.tables.table import Table
 from sngrid.schema import Array
 
 NAME_COLUMNS = ("name", "model_name", "model", "file", "filename")
-_ALMOST = r"[-+]?[\d.,]+([eE][-+]?\d+)?( ?[A-Za-z_/☉]+| ?[×x*] ?10.+)$"
+_ALMOST = r"[-+−~≈<>(]?[\d.][\d.,\s'’]*[)-]?([eE][-+]?\d+)?( ?[A-Za-z_/☉]+| ?[×x*] ?10.+)$"
 SUFFIX = re.compile(r"(\.(fr|ph|tt|swd|lbol|dat|txt|csv|tsv|h5|hdf5?))?(\.gz)?$")
 
 
@@ -62,6 +62,7 @@ def _numeric(table: Table, names: str) -> dict[str, Array]:
 
 
 def _holds_remarks(table: Table, header: str) -> bool:
-    """Not so `12 Msun` or `1×10^14`, which must be refused lest the grid lose a parameter."""
+    """Not so a known parameter, nor `12 Msun` or `~1×10^14`, which must be refused lest the grid lose a parameter."""
     words = [word for word in table.words(header)[1] if word]
-    return not any(to_number(word) is not None or re.match(_ALMOST, word) for word in words)
+    known = words and standard_name(name_and_unit(table, header)[0]) in KNOWN
+    return not known and not any(to_number(word) is not None or re.match(_ALMOST, word) for word in words)

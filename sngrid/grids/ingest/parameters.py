@@ -29,6 +29,8 @@ KNOWN = {
     "time_since_explosion": ("d", 1e4),
 }
 """The unit of each parameter that sngrid knows, and a value above which it must be in another."""
+SMALLEST = {"photospheric_velocity": 100, "photospheric_temperature": 100}
+"""Below these, a value is a logarithm, or has a point that sets off thousands."""
 RENAMED = {
     "radius": "progenitor_radius",
     "temperature": "photospheric_temperature",
@@ -53,12 +55,16 @@ class Matched:
     failed: dict[str, str]
 
 
+def standard_name(given: str) -> str:
+    name = re.sub(r"[\s.-]+", "_", given.strip().lower())
+    return RENAMED.get(name, name)
+
+
 def standard_columns(columns: Sequence[tuple[str, Array, str]], source: object) -> dict[str, Column]:
     """Each (name, values, unit) under sngrid's name and, for a known parameter, in its unit."""
     standard: dict[str, Column] = {}
     for given, values, unit in columns:
-        name = re.sub(r"[\s.-]+", "_", given.strip().lower())
-        name = RENAMED.get(name, name)
+        name = standard_name(given)
         if name in RESERVED or name in standard or not re.fullmatch(r"[a-z]\w{0,99}", name, re.ASCII):
             raise InputError(
                 f"{source}: {given!r} cannot name a parameter, being taken or not a plain word. Rename it."
@@ -66,8 +72,10 @@ def standard_columns(columns: Sequence[tuple[str, Array, str]], source: object) 
         if name in KNOWN:
             own, largest = KNOWN[name]
             values, unit = convert(values, unit, own, f"{source}: {given}"), own
-            if len(wrong := values[(values > largest) | (values < 0)]):
-                remedy = f"Give its unit, as in '{name} [erg]', or another name if it is a logarithm."
+            if len(wrong := values[(values > largest) | (values < SMALLEST.get(name, 0))]):
+                remedy = (
+                    f"Give its unit, as in '{name} [erg]', no thousands separator, and another name to a logarithm."
+                )
                 raise InputError(f"{source}: {name} = {wrong[0]:g} cannot be in {own}. {remedy}")
         standard[name] = (values, unit)
     return standard

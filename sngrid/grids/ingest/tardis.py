@@ -8,21 +8,22 @@ import numcodecs
 import numpy as np
 
 from sngrid.errors import InputError
+from sngrid.grids.ingest.files import HDF_SUFFIXES
 from sngrid.grids.ingest.numbers import parse_rows
 from sngrid.grids.ingest.resampling import Series, bin_edges
 from sngrid.physics.constants import ANGSTROM
 from sngrid.schema import Array
 
-SOLVERS = ("spectrum_solver", "transport", "runner")
 SPECTRA = ("spectrum_integrated", "spectrum_virtual_packets", "spectrum_virtual", "spectrum_real_packets", "spectrum")
 """Their names in every release, from the least noisy to the most."""
+DENSITY = "luminosity_density_lambda/values"
 BLOSC = "32001"
 MOST_BINS = 10_000_000
 
 
 def read_text(content: bytes) -> dict[str, Series]:
     """Wavelength in Å and luminosity in erg/s/Å, as `to_ascii` writes them."""
-    rows = parse_rows(b"\n".join(content.removeprefix(codecs.BOM_UTF8).splitlines()))
+    rows = parse_rows(content.removeprefix(codecs.BOM_UTF8))
     if rows.shape[1] != 2:
         raise InputError(f"it has {rows.shape[1]} columns, not wavelength and luminosity; name them with --column")
     return _spectrum(rows[:, 0], rows[:, 1])
@@ -39,18 +40,26 @@ def read_hdf(content: bytes) -> dict[str, Series]:
     """The least noisy spectrum that a run filled in: the integrated one may be NaN, and the virtual one zero."""
     try:
         with h5py.File(io.BytesIO(content)) as file:
-            groups = [f"{run}/{solver}/{name}" for name in SPECTRA for run in file for solver in SOLVERS]
-            for group in [*groups, *file]:
-                if f"{group}/luminosity_density_lambda/values" in file:
-                    density = _series(file[f"{group}/luminosity_density_lambda/values"]) * ANGSTROM
-                    if np.isfinite(density).all() and density.any():
-                        return _spectrum(_series(file[f"{group}/wavelength/values"]) / ANGSTROM, density)
+            for group in _spectra_in(file):
+                density = _series(file[f"{group}/{DENSITY}"]) * ANGSTROM
+                if np.isfinite(density).all() and density.any():
+                    return _spectrum(_series(file[f"{group}/wavelength/values"]) / ANGSTROM, density)
     except (OSError, KeyError, RuntimeError) as error:
         raise InputError(f"it is damaged, or not an HDF file of TARDIS's: {error}") from None
     raise InputError("it has no spectrum that is finite and not zero")
 
 
-READERS = {".dat": read_text, ".txt": read_text, ".csv": read_table} | dict.fromkeys((".h5", ".hdf", ".hdf5"), read_hdf)
+def _spectra_in(file: h5py.File) -> list[str]:
+    """The groups that hold an emitted spectrum, wherever a release or a workflow puts them, the least noisy first."""
+    paths: list[str] = []
+    file.visit(paths.append)
+    groups = [path.removesuffix(DENSITY).rstrip("/") for path in paths if path.endswith(DENSITY)]
+    ranks = {name: rank for rank, name in enumerate(SPECTRA)}
+    emitted = (group for group in groups if "reabsorbed" not in group)
+    return sorted(emitted, key=lambda group: ranks.get(group.rpartition("/")[2], len(ranks)))
+
+
+READERS = {".dat": read_text, ".txt": read_text, ".csv": read_table} | dict.fromkeys(HDF_SUFFIXES, read_hdf)
 
 
 def _series(dataset: h5py.Dataset) -> Array:

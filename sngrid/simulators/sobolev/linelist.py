@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ def read_line_list(path: Path) -> pd.DataFrame:
     try:
         with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
             head = file.readlines(100_000)
+            damaged = next((n for n, line in enumerate(chain(head, file), 1) if "\0" in line), None)
+        if damaged:
+            raise ValueError(f"line {damaged} has NUL bytes, so it is damaged or is not UTF-8 text")
         header = next((n for n, line in enumerate(head) if re.search(r"(?i)wavelength[_ ]vac", line)), None)
         lines = _read_kurucz(path) if header is None else _read_table(path, head, header)
     except (OSError, EOFError, ValueError) as error:

@@ -201,3 +201,13 @@ def test_a_dataset_is_converted_to_our_units_and_order(tmp_path, form):
     assert [parameter.name for parameter in grid_parameters(grid)] == ["mass"] and "z" in grid.coords
     with pytest.raises(InputError, match="light curves, which the tardis grid is not"):
         ingest_grid("tardis", source)
+
+
+@pytest.mark.filterwarnings("ignore:Consolidated metadata")
+def test_overwriting_never_replaces_another_zarr_store(folder, tmp_path):
+    grid = ingest_grid("stella", folder, pattern=PATTERN)
+    for name, dataset in {"own": xr.Dataset({"a": ("x", [1.0])}), "saved": grid[["luminosity"]].load()}.items():
+        dataset.to_zarr(store := tmp_path / f"{name}.zarr")
+        with pytest.raises(InputError, match="not a grid that sngrid wrote"):
+            ingest_grid("stella", folder, pattern=PATTERN, out=store, overwrite=True)
+        assert list(xr.open_zarr(store).data_vars) == list(dataset.data_vars)

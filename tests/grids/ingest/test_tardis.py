@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import h5py
 import numcodecs
@@ -9,6 +10,7 @@ from sngrid.errors import InputError
 from sngrid.grids.ingest import tardis
 from sngrid.grids.ingest.ingesting import ingest_grid
 
+SAMPLES = Path(__file__).parent / "samples"
 EDGES = 1 / np.linspace(1 / 20_000, 1 / 4000, 801)
 """In Å, descending, as TARDIS has them."""
 
@@ -75,3 +77,41 @@ def test_a_spectrum_from_a_spreadsheet_is_read_by_its_names_and_units(tmp_path):
     (tmp_path / "run1.csv").write_text("\n".join(["Luminosity (W/Angstrom);Wavelength (nm);Note", *rows]))
     grid = ingest_grid("tardis", tmp_path, pattern="run{index}")
     np.testing.assert_allclose(grid.spectrum.sel(wavelength=6505), [1.5e38], rtol=1e-3)
+
+
+def test_the_type_iip_workflows_group_is_found():
+    assert tardis.read_hdf((SAMPLES / "tardis-spectrum-solver.h5").read_bytes())["spectrum"].values.min() > 0
+
+
+def test_spaces_may_set_off_a_parameters_thousands():
+    grid = ingest_grid("tardis", SAMPLES / "grid-runs", parameters=SAMPLES / "grid-thousands-spaces.csv")
+    assert grid.photospheric_velocity.values.tolist() == [8500, 7200]
+    assert grid.photospheric_temperature.values.tolist() == [9200, 7800]
+    assert grid.time_since_explosion.values.tolist() == [8.5, 14.25]
+
+
+@pytest.mark.parametrize(("cell", "cause"), [("fast", "is not a number"), ("8.500", "cannot be in km/s")])
+def test_a_known_parameter_is_never_dropped_or_taken_a_thousand_times_too_small(cell, cause):
+    with pytest.raises(InputError, match=cause):
+        ingest_grid("tardis", SAMPLES / "grid-runs", parameters={"name": ["run1"], "photospheric_velocity": [cell]})
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[: 400 * 50], "cut short at 66"),
+        (lambda text: text[: 400 * 50 - 2], "line 400 ends within a number"),
+        (lambda text: text[: 400 * 50 - 30], "line 400"),
+        (lambda text: text[:5000] + "\0" * 500 + text[5500:], "line 101 has NUL bytes"),
+    ],
+    ids=["between lines", "in an exponent", "in a wavelength", "zeroed"],
+)
+def test_a_damaged_spectrum_is_left_out_with_its_place(tmp_path, damage, cause):
+    for index in (1, 2):
+        np.savetxt(tmp_path / f"run{index}.dat", np.c_[EDGES[:-1], density(index)])
+    np.savetxt(tmp_path / "run3.dat", np.c_[np.arange(5000, 7000, 10), np.full(200, 1e38)])
+    (tmp_path / "run4.dat").write_text(damage((tmp_path / "run1.dat").read_text()))
+    grid = ingest_grid("tardis", tmp_path, pattern="run{number}")
+    (failed,) = grid.attrs["failed"]
+    assert (grid.number.values.tolist(), failed["name"]) == ([1, 2, 3], "run4")
+    assert cause in failed["reason"]
