@@ -14,11 +14,10 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
+from sngrid.observations.formats.recognition import parse_file
 from sngrid.observations.options import Options
-from sngrid.observations.spectra.images import parse_image
 from sngrid.observations.spectrum import Spectrum, to_spectrum
-from sngrid.observations.tables.containers import is_fits, parse_table
-from sngrid.observations.tables.files import Content, File
+from sngrid.observations.tables.files import File
 from sngrid.observations.tables.table import SharedDict, Table
 from sngrid.observations.vocabulary import object_key
 
@@ -52,7 +51,7 @@ class Spectra:
         listed = self.index.iloc[position].to_dict()
         columns = {role: name for role, name in self.options.columns.items() if role in _SAMPLE_ROLES}
         options = replace(self.options, columns=columns, keep_going=False)
-        spectrum = to_spectrum(replace(parse_any(file.read(), file), options=options), listed)
+        spectrum = to_spectrum(replace(parse_file(file.read(), file, options), options=options), listed)
         return replace(spectrum, mjd=np.nan) if listed.get("doubted") is True else spectrum
 
     def __repr__(self) -> str:
@@ -125,13 +124,8 @@ class Spectra:
         frame = pd.concat([spectrum.to_frame() for spectrum in spectra], ignore_index=True)
         if any(spectrum.medium == "vacuum" for spectrum in spectra):
             frame["medium"] = np.repeat([s.medium for s in spectra], [len(s.flux) for s in spectra])
-        frame.attrs = self.attrs | {"left_out": dict(left_out), "notes": notes}
+        frame.attrs = self.attrs | {"left_out": dict(left_out), "notes": list(dict.fromkeys(notes))}
         return frame
-
-
-def parse_any(content: Content, file: File) -> Table:
-    """As `parse_table`, and FITS images too."""
-    return (parse_image(content, str(file)) if is_fits(content) else None) or parse_table(content, file)
 
 
 def in_memory(spectra: list[Spectrum], table: Table, types: Mapping[str, str] | None = None) -> Spectra:

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
@@ -43,6 +44,9 @@ def join(parts: list[Any], skipped: list[dict[str, Any]], options: Options) -> p
         return spectra.select(set(spellings.values()) - set(attrs["refused"])) if attrs["refused"] else spectra
     taken = [Band(name, band["filter"], band["system"]) for part in parts for name, band in part.attrs["bands"].items()]
     frame.attrs = attrs | {"bands": {band.name: {"system": band.system} for band in distinct_names(taken)}}
+    if first["kind"] == "photometry":
+        labels = [f"{'forced' * part.attrs.get('forced', False)} {n}".strip() for n, part in enumerate(parts)]
+        frame["reduction"] = pd.Categorical.from_codes(np.repeat(np.arange(len(parts)), [*map(len, parts)]), labels)
     table = replace(from_pandas(frame), options=Options(bands=options.bands, keep_going=options.keep_going))
     return TABLE_READERS[first["kind"]](table)
 
@@ -59,6 +63,7 @@ def _joined_attrs(sources: list[dict[str, Any]], spellings: dict[str, str]) -> d
         for key, found in reasons.items():
             for name, reason in attrs.get(key, {}).items():
                 found.setdefault(spellings.get(object_key(name), name), reason)
-    source = f"{sources[0]['source']} and {len(sources) - 1} more"
+    others = {attrs.get("source") or n for n, attrs in enumerate(sources)} - {sources[0]["source"]}
+    source = sources[0]["source"] + f" and {len(others)} more" * bool(others)
     notes = [note for attrs in sources for note in attrs.get("notes", ())]
     return sources[0] | reasons | {"source": source, "left_out": dict(left_out), "objects": objects, "notes": notes}

@@ -11,7 +11,7 @@ import pandas as pd
 from sngrid.errors import unknown_name
 from sngrid.observations.objects import add_stated_facts
 from sngrid.observations.tables.table import Table
-from sngrid.observations.tables.times import EARLIEST, observation_times
+from sngrid.observations.tables.times import EARLIEST, observation_times, without_labelled_rows
 from sngrid.observations.tables.units import unit_factor
 from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.schema import QUANTITIES, Array
@@ -34,18 +34,21 @@ MISSING_ERROR = 0.1
 def headerless_luminosities(table: Table) -> Table | None:
     """Two or three unnamed columns of time, luminosity or its logarithm, and error, with those names."""
     frame = table.frame
-    if list(frame.columns) not in (["col1", "col2"], ["col1", "col2", "col3"]) or frame.empty:
+    if table.columns not in (["col1", "col2"], ["col1", "col2", "col3"]) or frame.empty:
         return None
-    time, value = (pd.to_numeric(frame[name], errors="coerce") for name in ("col1", "col2"))
-    dated = time.min() < 250 or time.min() > 40_000
-    if dated and (value.median() > 1e36 or (value.dropna().between(37, 47).all() and value.notna().any())):
+    if 250 <= np.fmin.reduce(table.peek("col1")) <= 40_000:
+        return None
+    values = table.peek("col2")
+    if len(values := values[np.isfinite(values)]) and (
+        np.median(values) > 1e36 or 37 <= values.min() <= values.max() <= 47
+    ):
         return replace(table, frame=frame.set_axis(["time", "luminosity", "err"][: frame.shape[1]], axis=1))
     return None
 
 
 def measurements_table(table: Table) -> pd.DataFrame:
     """In CGS, with velocities in km/s. `attrs["relative_time"]` says that `mjd` counts from an unstated origin."""
-    table = (headerless_luminosities(table) or table).chosen_object()
+    table = without_labelled_rows(headerless_luminosities(table) or table).chosen_object()
     codes, names = table.names()
     add_stated_facts(table, codes, names)
     shared = {"object": np.array(names, object)[codes], "mjd": observation_times(table, relative=True)}
@@ -55,6 +58,7 @@ def measurements_table(table: Table) -> pd.DataFrame:
         parts.append(pd.DataFrame(shared | {"quantity": quantity, "value": value, "error": error})[rows])
     if not parts:
         raise table.nothing_usable()
+    table.note_unused()
     frame = pd.concat(parts).sort_values(["object", "mjd", "quantity", "value"])
     unusable = {"no time": frame.mjd.isna(), "no value": ~(frame.value > 0), "no object name": frame.object == ""}
     unusable["repeated row"] = frame.duplicated()
@@ -78,18 +82,15 @@ def _columns(table: Table) -> list[tuple[str, Array, str, str | None]]:
             raise table.error(str(unknown_name("quantity", word, PLAUSIBLE)), column)
         table.count("no quantity", words == "")
         return [(name, words == name, table.need("value"), table.find("error")) for name in PLAUSIBLE if name in words]
-    letters = {re.split(r"[ _(\[]", name)[0]: name for name in table.frame.columns if len(split_name(name)[0]) == 1}
+    letters = {
+        re.split(r"[ _(\[]", name)[0]: name
+        for name in table.frame.columns
+        if len(split_name(name)[0]) == 1 and name != table.find("time")
+    }
     found = {name: column for name in PLAUSIBLE if (column := table.find(name) or letters.get(_LETTERS.get(name, "")))}
     every = np.ones(len(table.frame), bool)
     found = found or {"luminosity": table.need("luminosity")}
-    return [(quantity, every, column, _error_of(table, column)) for quantity, column in found.items()]
-
-
-def _error_of(table: Table, column: str) -> str | None:
-    key = re.escape(split_name(column)[0])
-    keys = {name: split_name(name)[0] for name in table.frame.columns}
-    named = [name for name in keys if re.fullmatch(rf"(e|d|err|sigma){key}|{key}(e|err|error|unc|sigma)", keys[name])]
-    return named[0] if named else table.error_after(column)
+    return [(quantity, every, column, table.error_of(column)) for quantity, column in found.items()]
 
 
 def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column: str | None) -> tuple[Array, Array]:
@@ -112,6 +113,7 @@ def _in_cgs(table: Table, quantity: str, rows: Array, column: str, error_column:
     scale = np.array([factors.get(unit) or np.nan for unit in stated])
     low, high = PLAUSIBLE[quantity]
     if None in factors.values() or not low < np.nanmedian(value * scale) < high:
-        raise table.error(f"the {quantity} is not in {target} or a known unit. Give --unit {quantity}=UNIT.", column)
+        message = f"the {quantity} is not in {target} or a known unit."
+        raise table.ask(message, column, {"units": {quantity: "UNIT"}})
     own_unit = table.unit(error_column) if error_column else ""
     return value * scale, error * ((own_unit and unit_factor(own_unit, target)) or scale)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from sngrid.schema import Array
 RANGES = {
     "redshift": (-0.01, 20),
     "redshift_err": (0, 20),
+    "redshift_cmb": (-0.01, 20),
     "distance": (1e-3, 3e5),
     "distance_err": (0, 3e5),
     "mw_ebv": (0, 9),
@@ -32,7 +34,7 @@ RANGES = {
 }
 _WINDOW = ("explosion_time_first", "explosion_time_last")
 COLUMNS = (*RANGES, *_WINDOW, "distance_method", "type")
-STATED = ("redshift", "mw_ebv", "ra", "dec", *_WINDOW)
+_STATED = ("redshift", "redshift_err", "redshift_cmb", "mw_ebv", "ra", "dec", *_WINDOW)
 """The facts that a table of observations may state too."""
 DISTANCE_METHODS = ("stellar", "redshift", "other")
 _STANDING_FOR_MISSING = (-1, -9, -9.9, -9.99, -99, -99.9, -99.99, -999, -9999)
@@ -41,13 +43,28 @@ _R_V = 3.1
 
 def objects_table(table: Table) -> pd.DataFrame:
     """One row an object, with the columns of `COLUMNS` that the file has, and then its others."""
-    column = table.need("object")
     if table.has("ztfid", "peakt", "av"):  # the Bright Transient Survey's A_V is Galactic
         table = table.with_roles(mw_av="A_V")
     unassigned = [name for name in table.named("ebv", "av") if name not in table.options.columns.values()]
-    if unassigned and not any(map(table.find, ("mw_ebv", "mw_av", "host_ebv", "host_av"))):
+    if unassigned and not table.holds("mw_ebv", "mw_av", "host_ebv", "host_av"):
         name, role = unassigned[0], "ebv" if table.named("ebv") else "av"
-        raise table.error(f"whose dust is this? Give --column 'mw_{role}={name}' or 'host_{role}={name}'.", name)
+        message = f"whose dust is this? Its role is mw_{role} if it is the Galaxy's, and host_{role} if the host's."
+        raise table.ask(message, name, {"columns": {"ROLE": name}}, columns={f"mw_{role}": name})
+    frame = _objects(table)
+    if table.options.kind != "objects" and not any(frame.attrs["objects"].values()):
+        table.need("redshift")
+    return frame
+
+
+def row_facts(table: Table) -> dict[str, dict[str, Any]]:
+    """By object, all that a table of objects says that goes with a table of their points."""
+    first = ~pd.Series(table.text(table.need("object"))).duplicated().to_numpy()
+    frame = _objects(replace(table, frame=table.frame[first]))
+    return _records(frame, frame.columns[1:].tolist())
+
+
+def _objects(table: Table) -> pd.DataFrame:
+    column = table.need("object")
     table = table.with_roles(object=column).without(table.text(column) == "", "no object name").chosen_object()
     facts, used = _facts(table, COLUMNS)
     extras = {
@@ -55,19 +72,20 @@ def objects_table(table: Table) -> pd.DataFrame:
         for name in table.frame.columns
         if name not in (column, *used)
     }
-    if not facts and table.options.kind != "objects":
-        table.need("redshift")
     frame = pd.DataFrame({"object": table.text(column), "redshift": np.nan} | facts | extras)
-    keyed = frame.assign(object=frame["object"].map(object_key))
-    repeated = keyed.duplicated(["object", *facts]).to_numpy()
-    table.refuse("is listed twice, with different values.", column, keyed.duplicated("object").to_numpy() & ~repeated)
-    if repeated.any() and (repeated & ~keyed.duplicated()).any():
-        table.notes.append("Some objects have several rows that differ only in extra columns. The first is kept.")
+    keys = pd.Index([object_key(name) for name in table.text(column)])
+    if (repeated := keys.duplicated()).any():
+        keyed, again = frame.assign(object=keys), repeated
+        repeated = keyed.duplicated(["object", *facts]).to_numpy()
+        table.refuse("is listed twice, with different values.", column, again & ~repeated)
+        if (repeated & ~keyed.duplicated()).any():
+            table.notes.append("Some objects have several rows that differ only in extra columns. The first is kept.")
     codes, names = table.names()
     twice = {object_key(name): reason for name, reason in table.refused.items()}
     table.refused |= {name: twice[key] for name in names if twice and (key := object_key(name)) in twice}
-    frame = frame[table.kept({"repeated row": repeated}, codes, names)].reset_index(drop=True)
-    table.objects = _records(frame.set_index("object")[list(facts)])
+    if not (keep := table.kept({"repeated row": repeated}, codes, names)).all():
+        frame = frame[keep].reset_index(drop=True)
+    table.objects = _records(frame, list(facts))
     frame.attrs = table.attrs("objects") | {"extra_columns": list(extras)}
     return frame
 
@@ -78,38 +96,48 @@ def _as_it_is(table: Table, column: str) -> Array:
     if cells.dtype.kind in "iuf":
         return cells.to_numpy()
     codes, words = table.words(column)
-    numbers = [to_number(word) for word in words]
+    numbers = [to_number(word) for word in table.numerals(column)[1]]
     return (np.array(words, object) if None in numbers else np.array(numbers))[codes]
 
 
 def add_stated_facts(table: Table, codes: Array, names: list[str]) -> None:
     """Put in `table.objects` what the header and columns of a table of observations state."""
-    stated = {}
-    for role in ("redshift", "mw_ebv", "ra", "dec") if len(names) == 1 else ():
-        text, (low, high) = to_text(table.stated(role)), RANGES[role]
-        number = re.match(r"[-+]?\d*\.?\d+(e[-+]?\d+)?", text, re.I)
-        value = to_degrees(text, role) if role in ("ra", "dec") else number and float(number[0])
-        if value and low <= value < high:
-            stated[role] = value
+    stated = _in_header(table) if len(names) == 1 and table.meta else {}
     found = {names[0]: stated} if stated else {}
-    if facts := _facts(table, STATED, strict_positions=False)[0]:
-        frame = pd.DataFrame(facts).groupby(codes).first()
-        found |= {name: stated | row for name, row in _records(frame.set_axis([names[n] for n in frame.index])).items()}
+    if table.holds(*_STATED, "recession_velocity", "mw_av") and (facts := _facts(table, _STATED, False)[0]):
+        for role, values in facts.items():
+            rows, firsts = np.flatnonzero(np.isfinite(values))[::-1], np.full(len(names), np.nan)
+            firsts[codes[rows]] = values[rows]  # of an object's rows, the first is assigned last
+            for code in np.flatnonzero(np.isfinite(firsts)):
+                found.setdefault(names[code], {})[role] = float(firsts[code])
     known = ((name, table.objects.get(name, {}) | found.get(name, {})) for name in names if found or table.objects)
     table.objects = {name: facts for name, facts in known if name and facts}
 
 
-def _records(frame: pd.DataFrame) -> dict[str, dict[str, Any]]:
-    rows = zip(frame.index.tolist(), frame.to_numpy(object).tolist(), strict=True)
-    columns = frame.columns.tolist()
-    return {name: {key: x for key, x in zip(columns, row, strict=True) if x == x and x != ""} for name, row in rows}
+def _in_header(table: Table) -> dict[str, float]:
+    """Values that are out of range, or zero, stand for none."""
+    stated = {}
+    for role in ("redshift", "redshift_cmb", "mw_ebv", "ra", "dec"):
+        text, (low, high) = to_text(table.stated(role)), RANGES[role]
+        number = re.match(r"([-+]?\d*\.?\d+(?:e[-+]?\d+)?)(?:\s*(?:\+/?-|±)\s*(\d*\.\d+))?", text, re.I)
+        value = to_degrees(text, role) if role in ("ra", "dec") else number and float(number[1])
+        if value and low <= value < high:
+            stated[role] = value
+            if role == "redshift" and number and float(number[2] or 0):
+                stated["redshift_err"] = float(number[2])
+    return stated
+
+
+def _records(frame: pd.DataFrame, columns: list[str]) -> dict[str, dict[str, Any]]:
+    rows = zip(*(frame[name].tolist() for name in ("object", *columns)), strict=True)
+    return {name: {key: x for key, x in zip(columns, row, strict=True) if x == x and x != ""} for name, *row in rows}
 
 
 def _facts(table: Table, roles: tuple[str, ...], strict_positions: bool = True) -> tuple[dict[str, Array], set[str]]:
     """The values by role, and the columns that they came from."""
     facts, used = {}, set()
     for role in roles:
-        if not (found := _fact(table, role)):
+        if (role == "redshift_err" and "redshift" not in facts) or not (found := _fact(table, role)):
             continue
         column, values = found
         if role in RANGES:
@@ -131,7 +159,7 @@ def _angles(table: Table, column: str, role: str) -> Array:
     if pd.api.types.is_numeric_dtype(table.frame[column]):
         angles = table.numbers(column)
     else:
-        codes, words = table.words(column)
+        codes, words = table.numerals(column)
         angles = np.array([np.inf if (angle := to_degrees(word, role)) is None else angle for word in words])[codes]
         if table.matches(column, r".*\d[:h ] ?\d").any():
             return angles
@@ -156,6 +184,9 @@ def _fact(table: Table, role: str) -> tuple[str, Array] | None:
             return column, _angles(table, column, role)
         return column, table.text(column) if role == "type" else _methods(table, column)
     if found := _stated(table, role):
+        if role in ("redshift", "redshift_err") and (cmb := table.first("zcmb" + "err" * role.endswith("err"))):
+            others = _stated(table.with_roles(**{role: cmb}), role) or found
+            return found[0], np.where(np.isnan(found[1]), others[1], found[1])
         return found[0], found[1] * _unit_factor(table, found[0], role)
     if role == "redshift" and (found := _stated(table, "recession_velocity")):
         return found[0], found[1] * KILOMETRE / LIGHT_SPEED
@@ -196,5 +227,5 @@ def _unit_factor(table: Table, column: str, role: str) -> float:
         return 1.0
     unit = table.unit(column, role) or table.unit(table.find("distance") or column, "distance") or "Mpc"
     if (factor := unit_factor(unit, "Mpc")) is None:
-        raise table.error(f"{unit!r} is not a unit of distance. Give --unit {role}=UNIT.", column)
+        raise table.ask(f"{unit!r} is not a unit of distance.", column, {"units": {role: "UNIT"}}, units={role: "Mpc"})
     return factor

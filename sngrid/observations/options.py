@@ -2,13 +2,40 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from sngrid.errors import InputError, unknown_name
 
 KINDS = ("photometry", "measurements", "spectra", "objects")
+_FLAGS = {"filters": "--filter", "systems": "--system", "columns": "--column", "units": "--unit"}
+
+
+class Unsettled(InputError):
+    """A file leaves open what options can settle.
+
+    `advice` holds those options, with capitals for a value that only the user knows. `trial` has stand-ins for
+    such values, with which reading can go on to find what else is missing.
+    """
+
+    advice: Mapping[str, Any]
+    trial: Mapping[str, Any]
+
+
+def as_arguments(settings: Mapping[str, Any]) -> str:
+    """Options as the command line takes them, quoted for a shell."""
+    words = []
+    for name, value in settings.items():
+        flag = _FLAGS.get(name, "--" + name.replace("_", "-"))
+        if name in _FLAGS:
+            words += [word for key, x in value.items() if x for word in (flag, f"{key}={x}".removeprefix("*="))]
+        elif isinstance(value, bool):
+            words += {"cuts": ["--no-cuts"], "dereddened": [flag if value else "--reddened"]}.get(name, [])
+        else:
+            words += [flag, ",".join(value) if name == "bands" else str(value)]
+    return shlex.join(words)
 
 
 @dataclass(frozen=True)
@@ -45,6 +72,16 @@ class Options:
     """Whether a fault in one object's rows or file leaves that object out, with the reason in `attrs["refused"]`."""
     one_of_several: bool = False
     """Set by the readers: the bands and object named above may be in another source."""
+
+    def updated(self, settings: Mapping[str, Any]) -> Options:
+        """With these too. Mappings, such as `columns`, are merged, and an empty value takes a key away."""
+        merged = {name: {**getattr(self, name), **value} for name, value in settings.items() if name in _FLAGS}
+        merged = {name: {key: x for key, x in value.items() if x} for name, value in merged.items()}
+        return replace(self, **{**settings, **merged})
+
+    def given(self) -> dict[str, Any]:
+        """Those that are not at their defaults."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Options(), name)}
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Options:

@@ -10,20 +10,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.observations.collection import Spectra, in_memory, parse_any
-from sngrid.observations.formats.archives.catalogue import (
-    catalogue_entries,
-    catalogue_photometry,
-    catalogue_table,
-    records,
-)
-from sngrid.observations.formats.recognition import in_plain_terms
+from sngrid.observations.advice import with_all_that_is_missing
+from sngrid.observations.collection import Spectra, in_memory
+from sngrid.observations.formats.archives import catalogue
+from sngrid.observations.formats.recognition import in_plain_terms, parse_file
+from sngrid.observations.formats.surveys import alerts, hats
 from sngrid.observations.joining import TABLE_READERS, join
 from sngrid.observations.measurements import PLAUSIBLE, headerless_luminosities
-from sngrid.observations.options import Options
+from sngrid.observations.options import Options, Unsettled
+from sngrid.observations.photometry.points import no_photometry
 from sngrid.observations.photometry.wide import band_columns
 from sngrid.observations.spectra import listings
 from sngrid.observations.spectra.images import from_specutils
@@ -34,7 +33,10 @@ from sngrid.observations.tables.table import NothingUsable, Table
 from sngrid.observations.tables.times import with_whole_dates
 from sngrid.observations.vocabulary import ROLES, object_in_path, object_key
 
-_NOT_DATA = re.compile(r"(?i)(^|/)(readme|licen[sc]e)[^/]*$|\.(md|png|jpe?g|pdf|html|py|log)$|HEAD\.FITS(\.gz)?$")
+_NOT_DATA = re.compile(
+    r"(?i)(^|/)(readme|licen[sc]e|_(common_)?metadata|_success)[^/]*$|\.(md|readme|png|jpe?g|pdf|html|py|log|list|ignore)$"
+    r"|HEAD\.FITS(\.gz)?$"
+)
 
 
 def read(source: Any, **options: Any) -> pd.DataFrame | Spectra:
@@ -48,10 +50,26 @@ def read(source: Any, **options: Any) -> pd.DataFrame | Spectra:
     The options are `kind`, `object`, `bands`, `filters`, `systems`, `columns`, `units`, `time_format`, `missing_error`,
     `limit_sigma`, `cuts`, `frame`, `dereddened` and `keep_going`, as the manual's "Reading files" describes them.
     """
-    checked = Options.checked(options)
-    for role in checked.columns.keys() - ROLES:
+    return _finished(_advised(source, _checked(options)))
+
+
+def _checked(given: Mapping[str, Any]) -> Options:
+    options = Options.checked(given)
+    for role in options.columns.keys() - ROLES:
         raise unknown_name("role for a column", role, ROLES)
-    found = _read(source, checked)
+    return options
+
+
+def _advised(source: Any, options: Options) -> Any:
+    try:
+        return _read(source, options)
+    except Unsettled as error:
+        raise with_all_that_is_missing(error, source, options, _read) from None
+
+
+def _finished(found: Any) -> Any:
+    """Without the `attrs` that only joining needs."""
+    found.attrs.pop("forced", None)
     refused, emptied = found.attrs["refused"], found.attrs.pop("emptied", {})
     if emptied:
         present = set(map(object_key, (found.index if isinstance(found, Spectra) else found)["object"].unique()))
@@ -84,12 +102,33 @@ def read_spectra(source: Any, **options: Any) -> Spectra:
     return spectra
 
 
+def list_partitions(folder: str | os.PathLike[str]) -> list[Path]:
+    """The partitions of a HATS catalogue or collection, or else a folder's Parquet files. None of them is opened."""
+    path = Path(folder).expanduser().absolute()
+    names = names_within(path) if path.is_dir() and not hats.leaves(path) else ()
+    files = [path / name for name in names if name.endswith((".parquet", ".pq")) and not _NOT_DATA.search(name)]
+    return files or hats.leaves(path)
+
+
+def read_partition(partition: str | os.PathLike[str], **options: Any) -> pd.DataFrame:
+    """One of `list_partitions`, as `read_photometry` would give it, but empty if none of its rows is usable.
+
+    `attrs["objects"]` has every column that is not nested. A band or object that the options name may be absent.
+    """
+    try:
+        return _finished(_advised(partition, replace(_checked(options), kind="photometry", one_of_several=True)))
+    except NothingUsable as error:
+        return _finished(no_photometry(error.attrs))
+
+
 def _read(source: Any, options: Options) -> pd.DataFrame | Spectra:
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         return _read_folder(path, options) if path.is_dir() or is_archive(path) else _read_file(File(path), options)
     if isinstance(source, File):
         return _read_file(source, options)
+    if isinstance(source, Table):
+        return _interpret(source, replace(source.options, one_of_several=options.one_of_several))
     if isinstance(source, Spectrum):
         source = in_memory([source], Table(pd.DataFrame(), source.source))
     if isinstance(source, Spectra):
@@ -116,7 +155,7 @@ def _in_memory(source: Any) -> Table:
         except ValueError as error:
             raise InputError(f"These columns do not form a table: {error}") from None
     if isinstance(source, list):
-        return from_records(source, "table")
+        return alerts.from_json(source, "table")
     raise InputError(f"Cannot read a {type(source).__name__}. Give a path, a pandas frame or an astropy table.")
 
 
@@ -143,6 +182,8 @@ def _read_several(sources: list[Any], options: Options) -> pd.DataFrame | Spectr
 
 
 def _read_folder(path: Path, options: Options) -> pd.DataFrame | Spectra:
+    if partitions := hats.leaves(path):
+        return _read_several(list(partitions), options)
     names = [name for name in names_within(path) if not _NOT_DATA.search(name)]
     if not names:
         raise InputError(f"{path} holds no data file.")
@@ -166,27 +207,31 @@ def _listings(path: Path, names: list[str]) -> list[str]:
     named = [name for name in tables if re.search(r"(?i)(^|/)(wiserep_spectra[^/]*|spectra\.\w+)$", name)]
     few = (file_within(path, name) for name in tables if len(tables) < 5)
     return named or [
-        name for name, file in zip(tables, few, strict=False) if listings.lists_files(parse_any(file.read(), file))
+        name
+        for name, file in zip(tables, few, strict=False)
+        if listings.lists_files(parse_file(file.read(), file, Options(keep_going=True)))
     ]
 
 
 def _read_file(file: File, options: Options) -> pd.DataFrame | Spectra:
     content, source = file.read(), str(file)
+    if content[:4] == b"PAR1" and (nested := hats.nested_tables(content, source, options)):
+        return _read_several(list(nested), options)
     if not is_json(content):
-        table = parse_any(content, file)
+        table = parse_file(content, file, options)
         del content
         return _interpret(table, options, file)
     document = parse_json(content, source)
-    if not (entries := catalogue_entries(document)):
-        return _interpret(from_records(document, source), options, file)
-    held = [kind for kind in ("photometry", "spectra") if any(records(entry, kind) for entry in entries.values())]
+    if not (entries := catalogue.catalogue_entries(document)):
+        return _interpret(alerts.from_json(document, source), options, file)
+    held = [kind for kind in ("photometry", "spectra") if any(catalogue.records(e, kind) for e in entries.values())]
     kind = options.kind or [*held, "photometry"][0]
     if kind == "spectra":
-        return listings.catalogue_spectra(entries, source, options)
+        return catalogue.catalogue_spectra(entries, source, options)
     if kind == "objects":
-        facts = catalogue_table(entries, [], source, options).objects
+        facts = catalogue.catalogue_table(entries, [], source, options).objects
         return _interpret(from_records([{"object": name} | row for name, row in facts.items()], source), options)
-    return _interpret(catalogue_photometry(entries, source, options), replace(options, kind=kind))
+    return _interpret(catalogue.catalogue_photometry(entries, source, options), replace(options, kind=kind))
 
 
 def _interpret(table: Table, options: Options, file: File | None = None) -> pd.DataFrame | Spectra:
@@ -203,19 +248,18 @@ def _interpret(table: Table, options: Options, file: File | None = None) -> pd.D
 
 
 def _kind(table: Table) -> str:
-    def has(*roles: str) -> bool:
-        return any(map(table.find, roles))
-
+    has = table.holds
     if has("band") and has("mag", "flux", "limiting_mag"):
         return "photometry"
     if has("wavelength") or (listings.lists_files(table) and not has("mag", "flux")):
         return "spectra"
-    wide_with_l_band = "L" in table.frame and pd.to_numeric(table.frame["L"], errors="coerce").median() < 30
+    wide_with_l_band = "L" in table.frame and (table.peek("L") < 30).mean() > (table.peek("L") >= 30).mean()
     if has("quantity") or headerless_luminosities(table) or (has("time") and has(*PLAUSIBLE) and not wide_with_l_band):
         return "measurements"
     if has("mag") or (has("time") and (has("flux", "band") or band_columns(table) or not has("object"))):
         return "photometry"
     if has("object", "redshift") and not has("band"):
         return "objects"
-    dated = unnamed_columns(table) and 1e13 > pd.to_numeric(table.frame.iloc[:, 0], errors="coerce").min() > 40_000
-    return "spectra" if unnamed_columns(table) and not dated else "photometry"
+    if not unnamed_columns(table):
+        return "photometry"
+    return "photometry" if 1e13 > np.fmin.reduce(table.peek(table.columns[0])) > 40_000 else "spectra"

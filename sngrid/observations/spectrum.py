@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from sngrid.observations.spectra.units import read_flux, read_wavelength
 from sngrid.observations.tables.cells import to_flag, to_number, to_text
 from sngrid.observations.tables.table import Table
 from sngrid.observations.tables.times import stated_time
+from sngrid.observations.vocabulary import affirmed
 from sngrid.schema import Array
 
 _REST_FRAME = r"(?i)de-?redshifted|redshift[ -]corrected|(in|to) (the )?rest[ -]?frame|rest[ -]?(frame )?wave"
+_VACUUM = r"(?i)\bvac(uum)?\W+wave|\b(wave|lambda)[\w ]*\W+(are |is )?(in )?vac(uum)?\b"
 _DEREDDENED = r"(?i)de-?reddened|extinction[ -]corrected|corrected for [\w ]*(extinction|reddening)"
 
 
@@ -56,12 +58,14 @@ class Spectrum:
 
 def unnamed_columns(table: Table) -> bool:
     """Whether a table is all numbers, under no names that say what they are."""
-    first = [table.frame[name] for name in table.frame.columns[:2]]
+    if table.holds("time", "object", "band", "mag", "redshift"):
+        return False
+    first = [table.frame[name] for name in table.columns[:2]]
     numeric = [
         cells.dtype.kind in "fi" or any(to_number(str(x)) is not None for x in cells.iloc[:20].dropna())
         for cells in first
     ]
-    return numeric == [True, True] and not any(map(table.find, ("time", "object", "band", "mag", "redshift")))
+    return numeric == [True, True]
 
 
 def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
@@ -71,6 +75,7 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
 
     def said(role: str) -> str:
         cell = table.frame[name].iloc[0] if (name := table.find(role)) else None
+        table.used.add(name or "")
         return to_text(listed.get(role)) or to_text(cell) or to_text(table.stated(role))
 
     wavelength, reciprocal = read_wavelength(table, said("wavelength_unit"))
@@ -78,10 +83,14 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
     scale, keep = to_number(said("flux_scale") or "1") or 1, _usable(table, wavelength, flux)
     codes, names = table.names()
     add_stated_facts(table, codes, names)
-    remarks = _affirmed(f"{table.comments}\n{listed.get('remarks', '')}")
+    lines = f"{table.comments}\n{listed.get('remarks', '')}".lower().splitlines()
+    remarks = "\n".join(affirmed("\n".join(line for line in lines if re.search("red|rest|extinc|vac", line))))
     frame = table.options.frame or _frame(table, said("frame"), said("deredshifted"), remarks)
     if frame == "rest" and not table.options.frame and not (wavelength[keep] % 1).any():
         table.notes.append("It is marked as in the rest frame, but its wavelengths are whole numbers: see --frame.")
+    medium = "vacuum" if reciprocal else _medium(table, said("medium"), remarks)
+    dereddened = _dereddened(table, said("dereddened"), remarks)
+    table.note_unused()
     return Spectrum(
         listed.get("object", names[0]),
         listed["mjd"] if "mjd" in listed else stated_time(table),
@@ -89,8 +98,8 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
         (flux * scale)[keep],
         np.where(error > 0, error * scale, np.nan)[keep],
         frame,
-        _dereddened(table, said("dereddened"), remarks),
-        "vacuum" if reciprocal or said("medium").lower().startswith("vac") else "air",
+        dereddened,
+        medium,
         listed.get("redshift", table.objects.get(names[0], {}).get("redshift", np.nan)),
         table.source,
         dict(table.left_out),
@@ -98,18 +107,23 @@ def to_spectrum(table: Table, listed: dict[str, Any] | None = None) -> Spectrum:
     )
 
 
+def _numbers_rows(values: Array) -> bool:
+    return bool(values[0] in (0, 1) and (np.diff(values) == 1).all())
+
+
 def _with_roles(table: Table) -> Table:
     """Unnamed columns are wavelength, flux and, if there is just one more, error."""
     if table.frame.empty:
         raise table.nothing_usable()
+    if len(table.columns) > 2 and table.columns[0] == "col1" and _numbers_rows(table.peek("col1")):
+        table = replace(table, frame=table.frame.iloc[:, 1:])
     if table.find("wavelength") and not table.find("flux") and (magnitudes := table.find("mag")):
         return table.with_roles(flux=magnitudes)
     if (table.find("wavelength") and table.find("flux")) or not unnamed_columns(table):
         return table
-    names = table.frame.columns.tolist()
-    if len(names) > 3 and not table.find("flux_err"):
-        table.notes.append(f"No column was taken for the error. Name one with --column flux_err={names[2]}.")
-    return table.with_roles(wavelength=names[0], flux=names[1])
+    wavelength = table.find("wavelength") or table.columns[0]
+    others = [name for name in table.columns if name not in (wavelength, *table.candidates("wavelength"))]
+    return table.with_roles(wavelength=wavelength, flux=table.find("flux") or next(iter(others), wavelength))
 
 
 def _usable(table: Table, wavelength: Array, flux: Array) -> Array:
@@ -127,10 +141,14 @@ def _usable(table: Table, wavelength: Array, flux: Array) -> Array:
     return rows[first]
 
 
-def _affirmed(remarks: str) -> str:
-    """The clauses that deny nothing."""
-    clauses = re.split(r"[\n,;]| but ", remarks)
-    return "\n".join(clause for clause in clauses if not re.search(r"(?i)\b(not?|false)\b|[:=]\s*[f0]", clause))
+def _medium(table: Table, stated: str, remarks: str) -> str:
+    column = table.need("wavelength")
+    flagged = to_flag(to_text(table.meta.get("vacuum", ""))) or "vac" in f"{column} {table.unit(column)}".lower()
+    return (
+        "vacuum"
+        if stated.lower().startswith("vac") or (not stated and (flagged or re.search(_VACUUM, remarks)))
+        else "air"
+    )
 
 
 def _frame(table: Table, frame: str, deredshifted: str, remarks: str) -> str:

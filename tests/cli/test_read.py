@@ -1,4 +1,5 @@
 import io
+import shlex
 
 import pandas as pd
 import pytest
@@ -38,3 +39,20 @@ def test_bad_input_ends_with_status_two(cli, tmp_path):
         "",
         "Error: --unit takes NAME=VALUE, not 'mJy'.\n",
     )
+
+
+def test_one_error_lists_all_that_is_missing_and_its_command_reads_the_file(cli, tmp_path):
+    path = tmp_path / "it's a; table.txt"
+    path.write_text("2031-03-04 2462929.80 16.70 0.02 tel-1 B\n2031-03-04 2462929.81 16.55 0.01 tel-1 V\n")
+    status, _, told = cli("read", path, "--system", "ab")
+    assert status == 2 and all(f"no {role} " in told for role in ("time", "band", "mag"))
+    program, *arguments = shlex.split(told.splitlines()[-1])
+    table = pd.read_csv(io.StringIO(cli(*arguments)[1]))
+    assert (program, table.band.tolist(), table.mjd[0]) == ("sngrid", ["B", "V"], pytest.approx(62929.3))
+    assert (table.flux_ujy[0], table.flux_err_ujy[0]) == pytest.approx((758.578, 13.9736), rel=1e-5)
+
+
+def test_values_that_only_the_user_knows_are_asked_for_together(cli, tmp_path):
+    (path := tmp_path / "in.csv").write_text("phase,flux,err\n1.5,100,5\n")
+    told = cli("read", path)[2]
+    assert told.splitlines()[-1].endswith("--bands BAND --unit flux=UNIT --time-format FORMAT")

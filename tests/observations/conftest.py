@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -27,3 +29,9 @@ def parsed(saved):
 def ab():
     """The AB magnitudes of a photometry table."""
     return lambda table: (23.9 - 2.5 * np.log10(table.flux_ujy)).tolist()
+
+
+@pytest.fixture
+def sample():
+    """The path of an invented file in some service's or observer's format."""
+    return lambda name: next((Path(__file__).parent / "formats/samples").rglob(name))

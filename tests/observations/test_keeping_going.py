@@ -31,7 +31,7 @@ def test_a_refused_value_costs_only_its_object(parsed, row, cause):
 
 
 def test_a_fault_of_every_object_is_an_error(parsed):
-    with pytest.raises(InputError, match=r"data row 1.*--time-format"):
+    with pytest.raises(InputError, match=r"column 'mjd'.*--time-format"):
         parsed(HEADER + GOOD.replace("590", "80"), keep_going=True)
 
 
@@ -58,7 +58,7 @@ def test_a_bad_file_in_a_folder_costs_its_object_in_every_file(saved):
     table = read(folder, keep_going=True)
     assert table["object"].tolist() == ["SN2020b"]
     assert list(table.attrs["refused"]) == ["sn2020a"]
-    assert "SN2020a_first.csv: no mag column" in table.attrs["refused"]["sn2020a"]
+    assert "SN2020a_first.csv: no mag or flux column" in table.attrs["refused"]["sn2020a"]
 
 
 def test_a_collection_names_its_bad_rows_and_files(saved):
@@ -72,3 +72,14 @@ def test_a_collection_names_its_bad_rows_and_files(saved):
     good, reasons = spectra.readable()
     assert [spectrum.mjd for spectrum in good] == [59000]
     assert "bad.txt, data row 2, column 'col2': 'x2' is not a number" in reasons[0]
+
+
+@pytest.mark.parametrize("rows_before", [1, 3000])
+def test_a_row_with_extra_cells_costs_only_its_object(parsed, rows_before):
+    filler = "".join(f"d,{59000 + n / 10},V,18,0.1,no,0.04\n" for n in range(rows_before))
+    text = f"{HEADER}{filler}b,59001,V,17,2,0.1,no,0.02\n{GOOD}"
+    table = parsed(text, keep_going=True)
+    pd.testing.assert_frame_equal(table, parsed(HEADER + filler + GOOD))
+    assert f"data row {rows_before + 1}: there are more cells" in table.attrs["refused"]["b"]
+    with pytest.raises(InputError, match=f"data row {rows_before + 1}: there are more cells"):
+        parsed(text)

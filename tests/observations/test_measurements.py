@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from sngrid import InputError
+from sngrid import InputError, read
 
 
 @pytest.mark.parametrize(
@@ -44,3 +45,9 @@ def test_values_in_an_unstated_unit_are_an_error(parsed):
 )
 def test_the_velocity_of_the_iron_line_is_not_the_photospheres(parsed, text):
     assert parsed(text).loc[0, ["quantity", "value", "error"]].tolist() == ["line_velocity", 4500, 200]
+
+
+def test_units_may_follow_a_slash_inside_a_logarithm(sample):
+    first = read(sample("bolometric-units-after-slash.txt")).head(3)
+    assert (first.mjd.tolist(), np.log10(first.value).tolist()) == ([62930.7] * 3, pytest.approx([42.6, 14.6, 4.1]))
+    assert first.error[0] / first.value[0] == pytest.approx(0.05 * np.log(10))

@@ -19,7 +19,7 @@ def test_a_name_typed_with_a_space_is_one_cell(parsed):
     [
         ("object,redshift\nA,0.01\nA,0.02\n", "'A' is listed twice"),
         ("object,redshift\nA,770\n", "outside the range of redshift"),
-        ("object,redshift,ebv\nA,0.01,0.3\n", "--column 'mw_ebv=ebv'"),
+        ("object,redshift,ebv\nA,0.01,0.3\n", "mw_ebv if it is the Galaxy's"),
         ("object,host\nA,M31\n", "no redshift column"),
         ("object,redshift\nSN 2020a,0.02\nAT2020a,0.05\n", "'AT2020a' is listed twice"),
         ("object,z,distance_method\nA,0.01,Cepheids\n", "'Cepheids' is none of stellar, redshift, other"),
@@ -58,7 +58,7 @@ def test_a_limit_on_the_progenitor_needs_no_column_of_errors(parsed):
     assert [row["progenitor_log_luminosity_err"] for row in facts.values()] == [0, 0.2]
 
 
-@pytest.mark.parametrize("position", ["150.5,-0.5", "10:02:00,-00:30:00", "10h02m00.0s,−00°30′00″"])
+@pytest.mark.parametrize("position", ["150.5,-0.5", "10:02:00,-00:30:00", "10h02m00.0s,−00°30′00″", "10 02 00,-0 30 0"])
 def test_a_position_is_in_degrees(parsed, position):
     assert parsed(f"object,z,RA,Dec\nA,0.01,{position}\n").loc[0, ["ra", "dec"]].tolist() == pytest.approx(
         [150.5, -0.5]
@@ -91,3 +91,10 @@ def test_two_spellings_with_one_value_are_one_object(parsed):
 
 def test_keeping_going_drops_both_spellings_of_an_object_listed_twice(parsed):
     assert parsed("object,z\nSN 2020a,0.02\nAT2020a,0.05\nB,0.01\n", keep_going=True).object.tolist() == ["B"]
+
+
+def test_snanas_final_redshift_is_in_the_frame_of_the_microwave_background(sample, parsed):
+    facts = read(sample("objects-redshift-final.csv")).attrs["objects"]["2020zzz"]
+    assert (facts["redshift"], facts["redshift_cmb"]) == (0.02, 0.02)
+    table = parsed("SNID,REDSHIFT_HELIO,REDSHIFT_FINAL\na,0.019,0.02\nb,-9,0.03\n")
+    assert (table.redshift.tolist(), table.redshift_cmb.tolist()) == ([0.019, 0.03], [0.02, 0.03])

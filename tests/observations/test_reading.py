@@ -12,7 +12,7 @@ def microjansky(ab):
 
 # File, rows kept, rows left out, and one row's MJD, curve and flux in microjansky.
 PHOTOMETRY = [
-    ("formats/alerce/30_sne_detections_corr.csv", 784, 0, 58586.47667, "ztf_g", microjansky(20.9083)),
+    ("formats/alerce/30_sne_detections_corr.csv", 778, 6, 58586.47667, "ztf_g", microjansky(20.9083)),
     ("formats/alerce/30_sne_non_detections.csv", 635, 0, 58305.33595, "ztf_r", microjansky(20.4888)),
     ("formats/alerce/ZTF18aayusna_detections.csv", 135, 0, 58277.37028, "ztf_g", -microjansky(19.683056)),
     ("formats/atlas-forced/job01088.txt", 135, 12, 59101.51921, "atlas_o", -7),
@@ -30,7 +30,7 @@ PHOTOMETRY = [
 ]  # fmt: skip
 
 # Not observations, or with no band.
-NOT_TABLES = ("SOURCE", "README", "labels", "tables/Table", "coords", "SN2020wol", "literature")
+NOT_TABLES = ("SOURCE", "README", "labels", "tables/Table", "SN2020wol", "literature")
 
 
 @pytest.mark.parametrize(("name", "kept", "left_out", "mjd", "curve", "flux"), PHOTOMETRY)

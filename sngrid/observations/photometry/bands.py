@@ -1,53 +1,33 @@
-"""From the name of a band, and of its instrument, to a filter curve and the usual magnitude system."""
+"""Each row's band: its curve and its magnitude system, from the table and then from the options."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from sngrid.observations.photometry.curves import (
+    PLAIN,
+    curve_for,
+    curve_with_telescope,
+    own_bands,
+    plain_name,
+    usual_system,
+)
+from sngrid.observations.photometry.likely import likely_band
+from sngrid.observations.photometry.systems import stated_systems, system_in, system_of
 from sngrid.observations.tables.table import Table
-from sngrid.observations.vocabulary import split_name
+from sngrid.observations.vocabulary import ROLES, split_name
 from sngrid.physics.filters import load_filter, shipped_curves
 from sngrid.schema import Array
 
-
-def _family(prefix: str, bands: Iterable[str], **others: str) -> dict[str, str]:
-    return {band.lower(): f"{prefix}_{band}" for band in bands} | others
-
-
-_UVOT = _family("uvot", ["u", "b", "v", "w1", "m2", "w2"])
-_UVOT_ONLY = {f"uv{band}": curve for band, curve in _UVOT.items()} | {f"u{b}": _UVOT[b] for b in ("w1", "m2", "w2")}
-
-# A pattern for a survey, instrument or system, and its curves by band in lower case.
-_FAMILIES = {
-    "swift[ _/.-]*uvot|uvot|swift": _UVOT | _UVOT_ONLY | {band * 2: _UVOT[band] for band in "ubv"},
-    "ztf": _family("ztf", "gri"),
-    "i?ptf|p48": _family("ztf", "gri"),  # ZTF's curves are the nearest shipped to those of its forerunner
-    "lsst|rubin": _family("lsst", "ugrizy"),
-    "ps1md|ps1|ps2|pan-?starrs1?|gpc1": _family("ps1", "grizyw"),
-    "atlas": _family("atlas", "co", cyan="atlas_c", orange="atlas_o"),
-    "decam|des": _family("decam", "ugrizY"),
-    "sdss|sloan": _family("sdss", "ugriz"),
-    "2mass|twomass": _family("2mass", ["J", "H", "Ks"], k="2mass_Ks"),
-    "gaia": _family("gaia", ["g", "bp", "rp"]),
-    "bessell?|johnson|cousins|landolt|standard": _family("bessell", "UBVRI", ux="bessell_U"),
-}
-_SURVEYS = [*list(_FAMILIES)[:7], "gaia"]
-_PLAIN = {
-    **{band: f"bessell_{band}" for band in "UBVRI"},
-    **{band + mark: f"sdss_{band}" for band in "ugriz" for mark in ("", "'", "′", "’", "p", "prime")},
-    **{f"z{band}": f"ztf_{band}" for band in "gri"},
-    **dict.fromkeys(("K", "Ks", "KS", "K_s", "ks", "K'", "Kp"), "2mass_Ks"),
-    **{"J": "2mass_J", "H": "2mass_H", "Y": "vista_vircam_Y", "y": "ps1_y", "w": "ps1_w", "zs": "ps1_z"},
-    **{"c": "atlas_c", "cyan": "atlas_c", "o": "atlas_o", "orange": "atlas_o"},
-}
-_VEGA = ("bessell", "2mass", "uvot", "vista", "gaia", "spitzer", "wise", "ukirt")
 _UNFILTERED = ("C", "0", "CV", "CR", "clear", "unfiltered", "unf", "open", "white", "vis", "vis.", "visual", "pg")
+_SWIFT_VISIT = 0.07
+"""Days within which UVOT goes through its filters: one orbit."""
 
 
 @dataclass(frozen=True)
@@ -60,51 +40,113 @@ class Band:
     problem: str = ""
 
 
-def curve_for(band: str, instrument: str = "") -> str:
-    """The name of the curve, or an empty string. A bare letter keeps its case: `r` is not `R`."""
-    if band in shipped_curves():
-        return band
-    lower = band.lower()
-    for pattern in _SURVEYS:
-        if lower in _FAMILIES[pattern] and re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", instrument, re.I):
-            return _FAMILIES[pattern][lower]
-    if curve := _PLAIN.get(band) or _UVOT_ONLY.get(lower):
-        return curve
-    for pattern, curves in _FAMILIES.items():
-        match = re.fullmatch(rf"(?:(?:{pattern})[\W_]*)+(\w+?)'?|(\w+?)'?[\W_]*(?:{pattern})\)?", lower[:60])
-        if match and (curve := curves.get(match[1] or match[2])):
-            return curve
-    return ""
+def read_bands(
+    table: Table, objects: Collection[str], moments: tuple[Array, Array] | None = None
+) -> tuple[Array, list[Band]]:
+    """Each row's band, as codes into the distinct combinations of name, curve and system.
 
-
-def plain_name(band: str) -> str:
-    """`Rc` and `Ic` are the bands `R` and `I`."""
-    band = re.sub(r"(?i)(?<=\w)[ _-]band$", "", band)
-    return band[0] if re.fullmatch(r"[RI]_?[cC]|[UBV]_?[jJ]", band) else band
-
-
-def read_bands(table: Table, objects: Collection[str]) -> tuple[Array, list[Band]]:
-    """Each row's band, as codes into the distinct combinations of name, curve and system."""
+    `moments` holds each row's object and MJD, from which UVOT's `U`, `B` and `V` can be told.
+    """
     column = table.find("band")
     lone = table.options.bands[0] if len(table.options.bands) == 1 else table.stated("band")
     if column is None and not lone:
-        table.need("band", ", or give the one band with --bands")
+        if likely := likely_band(table):
+            table.need("band", likely)
+        raise table.ask(f"no band column among {table.listed()}.", None, {"bands": ["BAND"]}, bands=["V"])
     curve = table.find("curve")
+    cameras = table.candidates("instrument") + table.candidates("telescope")
     parts = [
         table.words(column, "" if column else lone),
         table.words(curve if curve != column else None),
-        table.words(table.find("instrument"), _stated_instrument(table)),
-        table.words(table.find("telescope")),
-        table.words(table.find("system"), _stated_system(table)),
+        _system_words(table),
+        table.words(table.find("reference")),
+        *(table.words(name) for name in cameras),
     ]
     codes, rows = _combinations(parts)
     if column and split_name(column)[0] == "fid":
-        rows = [[{"1": "g", "2": "r", "3": "i"}.get(row[0], row[0]), row[1], "ztf", *row[3:]] for row in rows]
-    hint = _implied_instrument({row[0] for row in rows}, objects)
+        rows = [[{"1": "g", "2": "r", "3": "i"}.get(row[0], row[0]), *row[1:], "ztf"] for row in rows]
+    elif column:
+        _check_other_bands(table, column)
+    stated, hint = _stated_instrument(table), _implied_instrument({row[0] for row in rows}, objects)
+    instruments = [" ".join(row[4:]).strip() or stated for row in rows]
     bands = [
-        _band(name, stated, f"{camera} {site}".strip() or hint, system) for name, stated, camera, site, system in rows
+        _band(row[0], row[1], row[2], camera or f"{row[3]} {hint}")
+        for row, camera in zip(rows, instruments, strict=True)
     ]
+    if moments is not None and any(band.curve.startswith(("uvot_w", "uvot_m")) for band in bands):
+        codes, bands = _with_uvot(table, codes, bands, moments, [not camera for camera in instruments])
+    _check_capitals(table, bands)
+    systems = stated_systems(table)
+    bands = [band if band.system else replace(band, system=system_of(band.curve, systems)) for band in bands]
     return codes, _apply_options(table, distinct_names(bands))
+
+
+def _system_words(table: Table) -> tuple[Array, list[str]]:
+    """From a column of systems, or of units such as `ABmag`."""
+    if not (columns := table.candidates("system")):
+        codes, words = table.words(table.find("flux_unit"))
+        return codes, list(map(system_in, words))
+    for other in columns[1:]:
+        pairs = _combinations([table.words(columns[0]), table.words(other)])[1]
+        if any({system_in(ours), system_in(theirs)} == {"ab", "vega"} for ours, theirs in pairs):
+            raise table.rivals("system", columns[0], other)
+    return table.words(columns[0])
+
+
+def _check_other_bands(table: Table, column: str) -> None:
+    """Another column of bands must have the same letters, unless it names curves, as our own tables do."""
+    for other in (name for name in table.candidates("band") if name != column):
+        for pair in _combinations([table.words(column), table.words(other)])[1]:
+            letters = {curve_for(plain_name(word)).rpartition("_")[2].lower() for word in pair}
+            if len(letters - {""}) == 2 and pair[1] not in shipped_curves():
+                raise table.rivals("band", column, other)
+
+
+def _check_capitals(table: Table, bands: list[Band]) -> None:
+    """`R` and `I` beside a `G` or `Z`, and no other band, may be Sloan's bands in capitals."""
+    doubtful = {band.name for band in bands if band.curve in ("bessell_R", "bessell_I")} - set(table.options.filters)
+    if (
+        doubtful
+        and all(band.name in ("U", "G", "R", "I", "Z", "Y") for band in bands)
+        and not all(b.curve for b in bands)
+    ):
+        names = sorted({band.name for band in bands if not band.curve} | doubtful)
+        message = f"the bands {', '.join(names)} could be Sloan's, in capitals, or Bessell's and others."
+        raise table.ask(message, None, {"filters": dict.fromkeys(names, "CURVE")}, filters=dict.fromkeys(names, "r"))
+
+
+def _with_uvot(
+    table: Table, codes: Array, bands: list[Band], moments: tuple[Array, Array], unassigned: list[bool]
+) -> tuple[Array, list[Band]]:
+    """`U`, `B` and `V` of no instrument are UVOT's in a visit with its ultraviolet, and apart from other bands."""
+    curves = np.array([band.curve for band in bands])
+    shared = np.isin(curves, ("bessell_U", "bessell_B", "bessell_V", "sdss_u"))
+    rows = np.flatnonzero((shared & unassigned)[codes])
+    uvot = np.char.startswith(curves, "uvot")
+    when = moments[0] * 1e6 + moments[1]
+    to_uvot, to_ground = (_nearest(when[rows], when[kind[codes]]) for kind in (uvot, ~uvot & ~shared & (curves != "")))
+    taken = (to_uvot < _SWIFT_VISIT) & (to_uvot < to_ground)
+    # A ground-based point may fall in a visit by chance, but not in most visits.
+    taken &= (_nearest(when[uvot[codes]], when[rows[taken]]) < _SWIFT_VISIT).mean() >= 0.5
+    if doubtful := np.count_nonzero((to_uvot < _SWIFT_VISIT) & ~taken):
+        remedy = "If they are UVOT's, add a column of instruments or give --filter U=uvot_u and the like."
+        table.notes.append(
+            f"{doubtful} points in U, B or V at the times of UVOT's were taken as ground-based. {remedy}"
+        )
+    if not taken.any():
+        return codes, bands
+    table.notes.append(f"{taken.sum()} points in U, B or V were taken as UVOT's, being in its ultraviolet visits.")
+    bands = bands + [replace(band, curve=f"uvot_{band.curve[-1:].lower()}") for band in bands]
+    codes = codes.astype(np.int64)
+    codes[rows[taken]] += len(curves)
+    present, codes = np.unique(codes, return_inverse=True)
+    return codes, [bands[n] for n in present]
+
+
+def _nearest(times: Array, others: Array) -> Array:
+    others = np.r_[-np.inf, np.sort(others[np.isfinite(others)]), np.inf]
+    after = np.searchsorted(others, times).clip(1, len(others) - 1)
+    return np.minimum(times - others[after - 1], others[after] - times)
 
 
 def _combinations(parts: list[tuple[Array, list[str]]]) -> tuple[Array, list[list[str]]]:
@@ -121,27 +163,13 @@ def _combinations(parts: list[tuple[Array, list[str]]]) -> tuple[Array, list[lis
 
 def _stated_instrument(table: Table) -> str:
     """What a header says, unless it lists several."""
-    words = " ".join(
-        str(table.meta.get(key, "")) for key in ("instrument", "instrume", "telescope", "telescop", "survey")
-    )
+    words = " ".join(str(table.meta.get(key, "")) for key in (*ROLES["instrument"], *ROLES["telescope"])).strip()
     return "" if re.search(r",|;|&|\+|\band\b", words) else words
-
-
-def _stated_system(table: Table) -> str:
-    """From the header, the magnitude column's name or unit, or a remark that all magnitudes are on one system."""
-    column = table.find("mag")
-    label = f"{column} {table.unit(column, 'mag')} {table.descriptions.get(column, '')}" if column else ""
-    remarks = " ".join(re.findall(r"(?i)\ball (?:mag|phot).*", table.comments))
-    for text in (str(table.stated("system") or ""), label, remarks):
-        found = {word.lower() for word in re.findall(r"(?i)(?:\b|_|mag)(ab|vega)(?:\b|_|mag)", text)}
-        if len(found) == 1:
-            return found.pop()
-    return ""
 
 
 def _implied_instrument(bands: set[str], objects: Collection[str]) -> str:
     """For rows that name none, what the other bands or the objects' names give away."""
-    if bands <= {"g", "r", "i", ""} and all(name.startswith("ZTF") for name in objects if name):
+    if bands <= {"g", "r", "i", ""} and all(name[:3].upper() == "ZTF" for name in objects if name):
         return "ztf"
     if {"u", "y"} <= bands <= set("ugrizy"):
         return "lsst"
@@ -149,25 +177,27 @@ def _implied_instrument(bands: set[str], objects: Collection[str]) -> str:
     return "lower-case uvot" if ultraviolet and (bands & {"b", "v", "m2", "M2"}) else ""
 
 
-def _band(name: str, stated_curve: str, instrument: str, system: str) -> Band:
+def _band(name: str, stated_curve: str, system: str, instrument: str) -> Band:
     name = plain_name(name)
-    if instrument == "lower-case uvot" and name in ("U", "B", "V"):
-        instrument = ""
-    own_file = bool(stated_curve) and "." in stated_curve and Path(stated_curve).is_file()
-    curve = (
-        stated_curve if own_file else curve_for(stated_curve, instrument) or curve_for(name, f"{instrument} {system}")
-    )
+    if name in ("U", "B", "V"):
+        instrument = instrument.removesuffix("lower-case uvot")
+    if (own := own_bands(instrument)) and name in PLAIN:
+        name = f"{own}_{name}"
+    if "." in stated_curve and Path(stated_curve).is_file():
+        curve = stated_curve
+    else:
+        curve = curve_for(stated_curve, instrument) or curve_for(name, f"{instrument} {system}")
+        curve = curve or curve_with_telescope(name)
     if re.search(r"(?i)\bi?ptf", instrument) and curve.startswith("ztf"):
         name = f"ptf_{name}" if len(name) == 1 else name
-    word = system.lower()
+    word = system_in(system) or system.lower()
     if re.match(r"ab|sdss|sloan|ps1|pan-?starrs|ztf", word):
         return Band(name, curve, "ab")
     if re.match(r"vega|johnson|cousins|landolt|bessel|2mass|swift|uvot", word):
         return Band(name, curve, "vega")
     known = re.fullmatch(r"|standard|natural|unknown", word)
-    return Band(
-        name, curve, "", "" if known else f"unknown magnitude system {system} (give --system {name}=ab or vega)"
-    )
+    problem = f"unknown magnitude system {system} (give --system {name}=ab or vega)"
+    return Band(name, curve, "", "" if known else problem)
 
 
 def distinct_names(bands: list[Band]) -> list[Band]:
@@ -179,9 +209,7 @@ def distinct_names(bands: list[Band]) -> list[Band]:
     if any(band.curve.startswith("bessell") for band in bands):
         shared |= {"U", "B", "V"}  # so that UVOT's never pass for more of the same set
     return [
-        replace(band, name=band.curve)
-        if band.name in shared and band.curve not in ("", _PLAIN.get(band.name))
-        else band
+        replace(band, name=band.curve) if band.name in shared and band.curve not in ("", PLAIN.get(band.name)) else band
         for band in bands
     ]
 
@@ -213,13 +241,14 @@ def _apply_options(table: Table, bands: list[Band]) -> list[Band]:
     result = []
     for band in bands:
         curve = load_filter(curves[band.name]).name if band.name in curves else band.curve
-        usual = "vega" if (band.curve or curve).startswith(_VEGA) else "ab"
+        usual = usual_system(curve, band.curve)
         problem = "" if band.name in systems else band.problem
         if not curve:
             problem = f"unknown band {band.name} (give --filter {band.name}=CURVE)" if band.name else "no band"
             if band.name in wanted:
-                raise table.error(f"{problem}.")
-            if band.name in _UNFILTERED or band.name.lower() in _UNFILTERED:
+                advice = {"filters": {band.name: "CURVE"}}
+                raise table.ask(f"unknown band {band.name}.", None, advice, filters={band.name: "sdss_r"})
+            if band.name in _UNFILTERED or band.name.lower().strip("-") in _UNFILTERED:
                 problem = f"unfiltered or visual, band {band.name}"
             elif re.fullmatch(r"\(?[A-Za-z]'?[-−][A-Za-z]'?\)?", band.name):
                 problem = f"a colour, {band.name} (give the magnitudes themselves)"

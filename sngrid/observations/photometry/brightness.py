@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from sngrid.observations.photometry.bands import Band
+from sngrid.observations.photometry.likely import likely_brightness, likely_error, likely_magnitudes
+from sngrid.observations.photometry.marks import LIMIT_WORDS, limit_flags
 from sngrid.observations.tables.table import Table
 from sngrid.observations.tables.units import PER_FREQUENCY, PER_WAVELENGTH, unit_factor
-from sngrid.observations.vocabulary import ERROR_NAMES, ROLES, split_name
 from sngrid.physics.filters import AB_ZERO_POINT, load_filter
 from sngrid.schema import Array
 
 PER_MAGNITUDE = 0.4 * np.log(10)
-_LIMIT_WORDS = r"(upper[ _-]?)?lim(its?)?\b|non[ _-]?det|u?l$|upper$|[<>]$"
 _ONE_SIDED = re.compile(r"(?i)(?<![a-z])(lo|low|lower|hi|high|up|upper|down|plus|minus)(?![a-z])|[+-]$")
 
 
@@ -33,50 +33,58 @@ class Brightness:
         self.limit = np.where(rows, other.limit, self.limit)
 
 
+def zero_points(bands: list[Band]) -> Array:
+    """The microjansky of magnitude zero in each band's system."""
+    offsets = [load_filter(band.curve).vega_offset if band.curve and band.system == "vega" else 0 for band in bands]
+    return 10 ** (0.4 * (AB_ZERO_POINT - np.array(offsets)))
+
+
 def read_brightness(table: Table, codes: Array, bands: list[Band]) -> Brightness:
     """From a row's flux if it has one in a known unit, else from its magnitude, else from its limiting magnitude."""
-    offsets = [load_filter(band.curve).vega_offset if band.curve and band.system == "vega" else 0 for band in bands]
-    zeros = 10 ** (0.4 * (AB_ZERO_POINT - np.array(offsets)))
+    zeros = zero_points(bands)
     zero = zeros.take(codes) if np.ptp(zeros) else zeros[0]
-    flagged, depth = _limit_flags(table)
-    mag, flux = table.find("mag"), table.find("flux")
-    if not (mag or flux or depth):
-        table.need("mag")
-    found = _from_magnitudes(table, mag, zero, flagged) if mag else None
-    if flux and (fluxes := _from_fluxes(table, flux, codes, bands, zero, flagged)):
+    flagged, depth = limit_flags(table)
+    chosen = {"mag", "flux"} & set(table.options.columns) or {"mag", "flux"}
+    mag, flux = (table.find(role) if role in chosen else None for role in ("mag", "flux"))
+    if not (mag or flux) and (not depth or likely_magnitudes(table, depth)):
+        message = f"no mag or flux column among {table.listed()}."
+        raise table.ask(message, None, {"columns": likely_brightness(table, depth)})
+    found = _from_magnitudes(table, mag, zero, flagged, table.error_of(mag, "mag_err")) if mag else None
+    if flux and (fluxes := _from_fluxes(table, flux, codes, bands, zero, flagged, bool(mag))):
         if found is None:
             found = fluxes
         else:
+            _check_agreement(table, found, fluxes, zero)
             says_more = found.limit | np.isnan(fluxes.error) | bool(table.options.systems)
             found.fill(np.isfinite(fluxes.flux) & ~(np.isfinite(found.flux) & says_more), fluxes)
     if depth:
-        limits = _from_magnitudes(table, depth, zero, np.ones(len(codes), bool))
+        limits = _from_magnitudes(table, depth, zero, np.ones(len(codes), bool), None)
         found = found or limits
-        found.fill(np.isnan(found.flux), limits)
+        # A value with an error is a measurement of noise, not the limit, if its row is marked as undetected.
+        found.fill(np.isnan(found.flux) | (found.limit & (found.error > 0) & np.isfinite(limits.flux)), limits)
     assert found is not None
+    if found.limit.all() and (others := likely_magnitudes(table, depth)) and "mag" not in table.options.columns:
+        message = f"every row is a limit, yet the column {others[0]!r} holds magnitudes."
+        raise table.ask(message, None, {"columns": likely_brightness(table, depth)})
     return found
 
 
-def _limit_flags(table: Table) -> tuple[Array, str | None]:
-    """The rows marked as limits, and the column of limiting magnitudes. A column named `limit` may be either."""
-    flag, depth = table.find("upper_limit"), table.find("limiting_mag")
-    if flag and pd.api.types.is_numeric_dtype(table.frame[flag]) and table.frame[flag].max() > 5:
-        flag, depth = None, depth or flag
-    flagged = table.flags(flag)
-    for name in table.frame.select_dtypes(bool) if flag is None else ():
-        flagged = flagged | (table.flags(name) & bool(re.search("(?i)upper|limit|non_?det", name)))
-    if detected := table.find("detected"):
-        flagged = flagged | (~table.flags(detected) & table.matches(detected, "."))
-    for status in table.named(*ROLES["status"]):
-        flagged = flagged | table.matches(status, _LIMIT_WORDS)
-    return flagged, depth
-
-
-def _error_column(table: Table, role: str, value: str) -> str | None:
-    """By name, or else by place. A bare `err` belongs to the magnitude or flux before it, where a table has both."""
-    column = table.find(role)
-    bare = column and role not in table.options.columns and split_name(column)[0] in ERROR_NAMES
-    return table.error_after(value) if not column or (bare and table.find("mag") and table.find("flux")) else column
+def _check_agreement(table: Table, magnitudes: Brightness, fluxes: Brightness, zero: Array) -> None:
+    """Many tables work out their fluxes as if every magnitude were AB, and tables of Vega's fluxes differ by 10%."""
+    rows = np.flatnonzero((magnitudes.flux > 0) & (fluxes.flux > 3 * np.nan_to_num(fluxes.error)) & ~magnitudes.limit)
+    if not len(rows) or table.options.systems or {"mag", "flux"} <= set(table.options.columns):
+        return
+    offset = AB_ZERO_POINT - 2.5 * np.log10(np.broadcast_to(zero, len(fluxes.flux))[rows])
+    gap = 2.5 * np.log10(fluxes.flux[rows] / magnitudes.flux[rows])
+    agree, as_ab = abs(gap) < np.where(abs(offset) > 1e-6, 0.15, 0.05), abs(gap - offset) < 0.05
+    mag, flux = str(table.find("mag")), str(table.find("flux"))
+    if (agree | as_ab).mean() < 0.5:
+        message = (
+            f"the columns {mag!r} and {flux!r} disagree, by {np.median(abs(gap)):.2f} mag. Name one as mag or flux."
+        )
+        raise table.ask(message, None, {"columns": {"ROLE": "NAME"}}, columns={"mag": mag})
+    if (as_ab & ~agree).any():
+        table.notes.append(f"{flux!r} is used, and takes {mag!r} as AB in every band. If it is not, give --system.")
 
 
 def _cells(table: Table, column: str, error_column: str | None) -> tuple[Array, Array, Array]:
@@ -85,7 +93,7 @@ def _cells(table: Table, column: str, error_column: str | None) -> tuple[Array, 
     if error_column is None:
         return values, np.array(inline), marked
     if not pd.api.types.is_numeric_dtype(table.frame[error_column]):
-        words = table.matches(error_column, _LIMIT_WORDS)
+        words = table.matches(error_column, LIMIT_WORDS)
         cells = [cell.strip("()± ") for cell in np.where(words, "", table.text(error_column))]
         marked, table = marked | words, table.with_column(error_column, cells)
     error = table.numbers(error_column)
@@ -94,14 +102,17 @@ def _cells(table: Table, column: str, error_column: str | None) -> tuple[Array, 
     return values, error if np.isnan(inline).all() else np.where(np.isnan(error), inline, error), marked
 
 
-def _from_magnitudes(table: Table, column: str, zero: Array, flagged: Array) -> Brightness:
-    error_column = _error_column(table, "mag_err", column) if column == table.find("mag") else None
+def _from_magnitudes(table: Table, column: str, zero: Array, flagged: Array, error_column: str | None) -> Brightness:
+    measured = column == table.find("mag")
+    if measured and not error_column and re.fullmatch(r"col\d+", beside := likely_error(table, column) or ""):
+        table.notes.append(f"{beside} was taken for the errors. Name another with --column mag_err=NAME.")
+        error_column = beside
     mag, error, marked = _cells(table, column, error_column)
-    if not error_column and (ratio := table.first("snr", "signaltonoise")):
+    if measured and not error_column and (ratio := table.first("snr", "signaltonoise")):
         error = 1 / (PER_MAGNITUDE * np.where(table.numbers(ratio) > 0, table.numbers(ratio), np.nan))
     valid = (mag > 0) & (mag < 50)
-    if not valid.all() and ((mag < -10) & (mag > -30)).sum() > valid.sum() and not table.find("flux"):
-        raise table.error("these look like absolute magnitudes. A fit needs apparent ones.", column)
+    if measured and not table.holds("flux"):
+        _check_magnitudes(table, column, mag, valid)
     factor = _error_scale(table, error_column, error, flagged) if error_column else 1.0
     flux = mag * -PER_MAGNITUDE  # and in place from here, which halves the time of a long table
     flux[~valid] = np.nan
@@ -113,6 +124,18 @@ def _from_magnitudes(table: Table, column: str, zero: Array, flagged: Array) -> 
     return Brightness(flux, flux_error, flagged | marked)
 
 
+def _check_magnitudes(table: Table, column: str, mag: Array, valid: Array) -> None:
+    """Values that stand for a missing magnitude are few and round, so they are not counted."""
+    odd = mag[:0] if valid.all() else mag[~valid & np.isfinite(mag)]
+    if len(odd) and ((odd < -10) & (odd > -30)).sum() > valid.sum():
+        raise table.error("these look like absolute magnitudes. A fit needs apparent ones.", column)
+    odd = odd[~np.isin(abs(odd), (0, 1, 9, 9.9, 9.99, 90, 99, 99.9, 99.99, 99.999, 100, 999, 999.9, 9999))]
+    scattered = len(np.unique(odd)) > 1 and 3 * len(odd) > np.count_nonzero(valid)
+    if scattered or "jy" in table.unit(column).lower() or (valid.any() and not (valid & (mag > 1)).any()):
+        advice = {"columns": {"mag": "", "flux": column}}
+        raise table.ask("these look like fluxes, not magnitudes.", column, advice)
+
+
 def _error_scale(table: Table, column: str, error: Array, flagged: Array) -> float:
     """Magnitudes per unit. Errors in whole numbers are hundredths or thousandths, as journals print them."""
     unit = table.unit(column, "mag_err")
@@ -120,26 +143,26 @@ def _error_scale(table: Table, column: str, error: Array, flagged: Array) -> flo
     no_fractions = not unit and not ((error > 0) & (error < 1)).any()
     whole = no_fractions and ((error >= 1) & (error < 90) & ~flagged & (error % 1 == 0)).any()
     if factor is None or whole:
-        remedy = "Give --unit mag_err=cmag for hundredths of a magnitude, mmag for thousandths, or mag."
-        raise table.error(f"the errors' unit is unclear. {remedy}", column)
+        message = "the errors could be in cmag (hundredths of a magnitude), mmag (thousandths) or mag."
+        raise table.ask(message, column, {"units": {"mag_err": "UNIT"}}, units={"mag_err": "mmag"})
     return factor
 
 
 def _from_fluxes(
-    table: Table, column: str, codes: Array, bands: list[Band], zero: Array, flagged: Array
+    table: Table, column: str, codes: Array, bands: list[Band], zero: Array, flagged: Array, dispensable: bool
 ) -> Brightness | None:
-    """None if the fluxes have no unit but there are magnitudes to use."""
-    unit, error_column = table.unit(column, "flux"), _error_column(table, "flux_err", column)
+    """None if the fluxes have no unit but are `dispensable`, as there are magnitudes to use."""
+    unit, error_column = table.unit(column, "flux"), table.error_of(column, "flux_err")
     if (scale := _unit_scale(table, unit, codes, bands)) is not None:
         _check_systems(table, bands)
     elif (points := _zero_points(table, unit)) is not None:
         scale = zero * 10 ** (-0.4 * points)
-    elif table.find("mag"):
+    elif dispensable:
         return None
     else:
         fault = f"unknown unit {unit!r}" if unit else "the flux has no unit or zero point"
-        remedy = "Give --unit flux=mJy, or another unit, or a zero point as in --unit flux=zp27.5."
-        raise table.error(f"{fault}. {remedy}", column)
+        message = f"{fault}. It needs one such as mJy, or a zero point such as zp27.5."
+        raise table.ask(message, column, {"units": {"flux": "UNIT"}}, units={"flux": "uJy"})
     flux, error, marked = _cells(table, column, error_column)
     error_unit = table.unit(error_column, "flux_err") if error_column else ""
     error_scale = _unit_scale(table, error_unit, codes, bands) if error_unit not in ("", unit) else None
@@ -185,7 +208,7 @@ def _check_systems(table: Table, bands: list[Band]) -> None:
     The bands of a table that was read before get back the systems that their magnitudes had.
     """
     taken = table.meta.get("bands taken", {})
-    for n, band in enumerate(bands if not table.find("mag") else ()):
+    for n, band in enumerate(bands if not table.holds("mag") else ()):
         system = taken.get(band.name, {}).get("system", "ab")
         if table.options.systems.get(band.name, table.options.systems.get("*", system)) not in system:
             raise table.error(f"band {band.name} is a flux density already. Give --system with the file of magnitudes.")

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sngrid.observations.photometry.bands import curve_for, plain_name
+from sngrid.observations.photometry.curves import curve_for, curve_with_telescope, plain_name
+from sngrid.observations.photometry.systems import system_in
 from sngrid.observations.tables.table import Table
 
 _ERROR = r"(?i:error|err|sigma|sig|unc)"
@@ -34,15 +35,14 @@ def _error_of(table: Table, column: str) -> str | None:
 
 def band_columns(table: Table) -> list[str]:
     """The columns of known bands, and beside them any other that has a column of errors."""
-    if table.find("band") or table.find("mag") or table.find("flux"):
+    if table.holds("band", "mag", "flux"):
         return []
-    taken = {table.find(role) for role in _SHARED} | set(table.options.columns.values())
+    taken = {name for role in _SHARED for name in table.candidates(role)[:1]} | set(table.options.columns.values())
     columns = [name for name in table.frame.columns if name not in taken and _bare(name)]
-    redshift = [
-        name for name in columns if name == "z" and (pd.to_numeric(table.frame[name], errors="coerce") < 5).all()
-    ]
     known = [n for n in columns if curve_for(plain_name(_bare(n))) or _bare(n) in table.options.filters]
-    known = [name for name in known if name not in redshift]
+    known = [name for name in known if name not in table.candidates("redshift")]
+    likely = (name for name in columns if curve_with_telescope(_bare(name)) or _bare(name) in ("b", "v", "G"))
+    known = known or [name for name in likely if _error_of(table, name)]
     errors = {_error_of(table, name) for name in known}
     return [n for n in columns if known and n not in errors and (n in known or _error_of(table, n))]
 
@@ -59,15 +59,20 @@ def one_row_a_point(table: Table) -> Table:
     if table.ragged:
         raise table.error("some rows are short, so their bands are unclear. Mark each gap with '-', or use commas.")
     table = table.without(np.all([table.text(name) == "" for name in columns], axis=0), "no magnitude or flux")
-    shared = {name: table.frame[name] for name in map(table.find, _SHARED) if name}
-    if (redshift := table.find("redshift")) and redshift not in columns:
-        shared["redshift"] = table.frame[redshift]
+    for column in columns:  # so that a bad cell is refused under its column's own name
+        table.measured(column)
+    own = {name for column in columns for name in (column, _error_of(table, column), _limit_of(table, column))}
+    shared = {name: cells for name, cells in table.frame.items() if name not in own}
     parts = [pd.DataFrame(shared | _band_part(table, column))[table.text(column) != ""] for column in columns]
     errors = [error for column in columns if (error := _error_of(table, column)) and _role(table, column) == "mag"]
     units = {"mag_err": table.unit(errors[-1])} if errors else {}
-    frame = pd.concat(parts)
     chosen = {role: name for role, name in table.options.columns.items() if name in shared}
-    return replace(table, frame=frame, units=table.units | units, options=replace(table.options, columns=chosen))
+    options = replace(table.options, columns=chosen)
+    return replace(table, frame=pd.concat(parts), units=table.units | units, options=options)
+
+
+def _limit_of(table: Table, column: str) -> str | None:
+    return _partner(table, column, r"(?i:l|lim|ul)_BAND|BAND_(?i:lim|limit|ul|upper_?limit)")
 
 
 def _role(table: Table, column: str) -> str:
@@ -80,11 +85,10 @@ def _band_part(table: Table, column: str) -> dict[str, Any]:
     part = {"band": _bare(column), role: table.frame[column]}
     if error := _error_of(table, column):
         part[f"{role}_err"] = table.frame[error]
-    if limit := _partner(table, column, r"(?i:l|lim|ul)_BAND|BAND_(?i:lim|limit|ul|upper_?limit)"):
+    if limit := _limit_of(table, column):
         part["limit"] = table.frame[limit]
     if role == "flux" and unit:
         part["flux_unit"] = unit
-    label = f"{column} {unit} {table.descriptions.get(column)}"
-    if system := re.search(r"(?i)(?<![a-z])(ab|vega)(?:mag|\b)", label):
-        part["magsys"] = system[1]
+    if system := system_in(f"{column} {unit} {table.descriptions.get(column)}"):
+        part["magsys"] = system
     return part

@@ -31,6 +31,12 @@ def parse_image(content: Content, source: str) -> Table | None:
             image = (solved or images)[0]
             meta = reduced_keys(units[0].header) | reduced_keys(image.header)
             data = np.array(image.data, dtype=float)
+            others = {
+                unit.name: np.array(unit.data, float)
+                for unit in images
+                if unit is not image and unit.shape == data.shape
+            }
+            unread = [unit.name or "one with no name" for unit in units if unit.size and unit is not image]
     except (OSError, ValueError, TypeError, KeyError, fits.VerifyError) as error:
         raise InputError(f"{source} cannot be read as FITS: {error}") from None
     table = Table(pd.DataFrame(), source, meta=meta)
@@ -41,12 +47,27 @@ def parse_image(content: Content, source: str) -> Table | None:
         raise table.error(f"an image of shape {data.shape} is not one extracted spectrum.")
     if len(planes) > 1 and planes[0, 0] > 0 and (np.diff(planes[0]) > 0).all():
         table.frame = pd.DataFrame({f"col{n + 1}": plane for n, plane in enumerate(planes)})
-        return table
-    table.frame = pd.DataFrame({"wavelength": _solution(table, planes.shape[1]), "flux": planes[0]})
-    sigma = [n for n in range(1, len(planes)) if re.match("(?i)sigma|err", str(meta.get(f"bandid{n + 1}")))]
-    if sigma or len(planes) == 2:
-        table.frame["flux_err" if sigma else "col3"] = planes[sigma[0] if sigma else 1]
+    else:
+        table.frame = _samples(
+            table, planes, {name: values.ravel() for name, values in others.items() if len(planes) == 1}
+        )
+    if unread := [name for name in unread if name not in table.frame]:
+        table.notes.append(f"Extensions not used: {', '.join(unread)}.")
     return table
+
+
+def _samples(table: Table, planes: Array, extensions: dict[str, Array]) -> pd.DataFrame:
+    """Extensions of the image's shape are columns under their own names, such as `VARIANCE`, `ERR` or `WAVELENGTH`."""
+    frame = pd.DataFrame({"flux": planes[0]} | {name: values for name, values in extensions.items() if name})
+    if not Table(frame, table.source).holds("wavelength"):
+        frame.insert(0, "wavelength", _solution(table, planes.shape[1]))
+    labels = [str(table.meta.get(f"bandid{n + 1}", "")) for n in range(len(planes))]
+    sigma = [n for n, label in enumerate(labels) if n and re.match("(?i)sigma|err", label)]
+    if sigma or len(planes) == 2:
+        frame["flux_err" if sigma else "col3"] = planes[sigma[0] if sigma else 1]
+    elif len(planes) > 1:
+        table.notes.append(f"The image has {len(planes)} rows. The first is read, and {len(planes) - 1} are not used.")
+    return frame
 
 
 def _solution(table: Table, size: int) -> Array:

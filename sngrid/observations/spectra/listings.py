@@ -1,4 +1,4 @@
-"""The things that list spectra: WISeREP's and users' tables, folders, catalogue entries and the spectra table."""
+"""The things that list spectra: tables of files, folders, and the spectra table."""
 
 from __future__ import annotations
 
@@ -13,11 +13,10 @@ import pandas as pd
 
 from sngrid.errors import InputError
 from sngrid.observations.collection import Spectra, in_memory
-from sngrid.observations.formats.archives.catalogue import Entry, catalogue_table, first_of, preferred, records
+from sngrid.observations.formats.archives import wiserep
 from sngrid.observations.objects import add_stated_facts
 from sngrid.observations.options import Options
 from sngrid.observations.spectrum import to_spectrum
-from sngrid.observations.tables.cells import to_text
 from sngrid.observations.tables.files import File, names_within
 from sngrid.observations.tables.table import Table
 from sngrid.observations.tables.times import observation_times, read_times, time_in_name
@@ -26,20 +25,19 @@ from sngrid.schema import Array
 
 _STATES = ("frame", "deredshifted", "dereddened", "medium")
 _PER_SPECTRUM = ("remarks", "type", *_STATES, "wavelength_unit", "flux_unit", "flux_scale")
-_MJD_OF_2000 = 51544
 
 
 def lists_files(table: Table) -> bool:
-    columns = filter(None, (table.find("file"), table.find("fits_file")))
-    return any(table.matches(name, r".*[^\d.e+-]").any() for name in columns) and not table.find("wavelength")
+    columns, trial = filter(None, (table.find("file"), table.find("fits_file"))), replace(table, used=set())
+    return any(trial.matches(name, r".*[^\d.e+-]").any() for name in columns) and not table.holds("wavelength")
 
 
 def listed_spectra(table: Table, file: File | None) -> Spectra:
     """From a table that names a file in each row, relative to the table's own folder."""
-    wiserep = table.has("specid")
-    if wiserep:
-        table = _wiserep_names(table)
-        table = table.without(table.matches(table.first("spectype"), "host|sky|arc"), "not of the supernova")
+    from_wiserep = table.has(wiserep.SIGNATURE)
+    table = wiserep.supernova_rows(table) if from_wiserep else table
+    if table.frame.empty:
+        raise table.nothing_usable()
     table = table.chosen_object()
     archive = file.archive if file else None
     paths = _paths(table, file.path.parent if file else Path(), archive)
@@ -55,7 +53,7 @@ def listed_spectra(table: Table, file: File | None) -> Spectra:
     index = index.assign(file=paths, **{role: table.text(table.find(role)) for role in _PER_SPECTRUM})
     frame = table.find("frame")
     table.refuse("is neither 'observer' nor 'rest'.", frame, ~table.matches(frame, "rest|obs|$"))
-    if wiserep and (doubted := _doubtful_dates(table, index)).any():
+    if from_wiserep and (doubted := wiserep.doubtful_dates(table, index)).any():
         index = index.assign(mjd=index.mjd.mask(doubted), doubted=doubted)
         table.notes.append(
             f"{doubted.sum()} spectra have dates that cannot be those of observation, and are left undated."
@@ -69,14 +67,6 @@ def _times(table: Table) -> Array:
     return observation_times(table) if table.find("time") else table.numbers(None)
 
 
-def _wiserep_names(table: Table) -> Table:
-    """Objects with no IAU name go by a survey's name, or by WISeREP's number."""
-    names = np.full(len(table.frame), "", object)
-    for column in table.named("iauname", "internalnames", "objid"):
-        names = np.where(names == "", table.text(column), names)
-    return table.with_column("object", names)
-
-
 def _paths(table: Table, folder: Path, archive: Path | None) -> Array:
     """Each row's text file, or else its FITS file; empty if neither is there."""
     present = set(names_within(archive)).__contains__ if archive else os.path.isfile
@@ -87,23 +77,6 @@ def _paths(table: Table, folder: Path, archive: Path | None) -> Array:
         found = [bool(name) and present(path) for name, path in zip(names, joined, strict=True)]
         paths = np.where(found, joined, paths)
     return paths
-
-
-def _doubtful_dates(table: Table, index: pd.DataFrame) -> Array:
-    """Dates before the supernova's year, and dates of file conversion.
-
-    Those show as a day, over a year after the supernova's, on which two telescopes seem to observe minutes apart.
-    """
-    year = pd.to_numeric(index.object.str.extract(r"^(?:SN|AT)? ?((?:19|20)\d\d)[A-Za-z]")[0])
-    age = (index.mjd - _MJD_OF_2000) / 365.25 + 2000 - year
-    rows = index[["object", "mjd"]].assign(site=table.text(table.find("telescope")), day=np.floor(index.mjd))
-    late = rows[age > 2].sort_values(["object", "mjd"])
-    before = late.shift()
-    close = late[
-        (late.object == before.object) & (late.site != before.site) & (late.mjd - before.mjd).between(1e-6, 2e-3)
-    ]
-    days = pd.MultiIndex.from_frame(rows[["object", "day"]])
-    return days.isin(pd.MultiIndex.from_frame(close[["object", "day"]])) | (age < -1).to_numpy()
 
 
 def folder_spectra(path: Path, names: list[str], options: Options) -> Spectra:
@@ -120,7 +93,7 @@ def folder_spectra(path: Path, names: list[str], options: Options) -> Spectra:
 
 def tabled_spectra(table: Table) -> Spectra:
     """From rows of wavelength and flux: one spectrum, or one for each object and time."""
-    column = table.find("time") if table.find("wavelength") else None
+    column = table.find("time") if table.holds("wavelength") else None
     if column is None and not table.find("object"):
         spectrum = to_spectrum(replace(table, left_out=Counter(), notes=[]))
         return in_memory([spectrum], table)
@@ -145,26 +118,3 @@ def tabled_spectra(table: Table) -> Spectra:
     table.kept({}, codes, names)
     in_order = [spectrum for _, spectrum in sorted(spectra, key=lambda pair: pair[0])]
     return in_memory([spectrum for spectrum in in_order if spectrum.object not in table.refused], table)
-
-
-def catalogue_spectra(entries: dict[str, Entry], source: str, options: Options) -> Spectra:
-    found = [(name, record) for name, entry in entries.items() for record in records(entry, "spectra")]
-    rows = [{"object": name, "time": record.get("time"), "place": n} for n, (name, record) in enumerate(found)]
-    table = catalogue_table(entries, rows, source, options)
-    if not rows:
-        raise table.error("the entry has no spectra.")
-    table, spectra = table.chosen_object(), []
-    for place, mjd in zip(table.frame.place, read_times(table, "time"), strict=True):
-        name, record = found[place]
-        listed = {role: record.get(role) for role in ("deredshifted", "dereddened")}
-        listed |= {"object": name, "mjd": mjd, "redshift": table.objects[name].get("redshift")}
-        listed |= {"wavelength_unit": first_of(record, "u_wavelengths", "waveunit")}
-        listed |= {"flux_unit": first_of(record, "u_fluxes", "fluxunit")}
-        label = f"{source}, spectrum {to_text(record.get('filename')) or place + 1}"
-        try:
-            frame = pd.DataFrame(record.get("data")).rename(columns=lambda n: f"col{n + 1}")
-            spectra.append(to_spectrum(Table(frame, label, options), listed))
-        except (InputError, ValueError, TypeError) as error:
-            table.count("unreadable spectrum", 1)
-            table.notes.append(str(error))
-    return in_memory(spectra, table, {name: preferred(entry, "claimedtype") for name, entry in entries.items()})

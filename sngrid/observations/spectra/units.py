@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 
+from sngrid.observations.options import as_arguments
 from sngrid.observations.tables.table import Table
 from sngrid.observations.tables.units import PER_FREQUENCY, PER_WAVELENGTH, unit_factor
 from sngrid.observations.vocabulary import ROLES, split_name
@@ -14,6 +15,7 @@ from sngrid.physics.filters import AB_ZERO_POINT, MICROJANSKY
 from sngrid.schema import Array
 
 _NO_UNIT = r"(?i)|other|uncalibrated|arbitrary.*|relative|normali[sz]ed|scaled|counts?|ct|adu|dn|unknown|a|aa|cgs"
+_UNIT = {"units": {"flux": "UNIT"}}
 _AB = r"(?i)(mag)?\W*ab\W*(mag)?"
 _NAMED_UNITS = {"fnu": "fnu", "abmag": "ABmag", "magab": "ABmag"} | dict.fromkeys(
     ("nufnu", "lambdaflambda", "lamflam", "νfν", "λfλ"), "erg/(s cm2)"
@@ -45,8 +47,8 @@ def read_wavelength(table: Table, stated_unit: str) -> tuple[Array, bool]:
     for reciprocal, product in _RECIPROCALS.items():
         if (factor := unit_factor(unit, reciprocal)) and 300 < product / (low * factor) < 1e6:
             return product / (np.where(values > 0, values, np.nan) * factor), True
-    remedy = "Give --unit wavelength=Angstrom, nm, um, Hz or the like."
-    raise table.error(f"wavelengths of {low:g} to {high:g} {unit or 'with no unit'} are ambiguous. {remedy}", column)
+    message = f"wavelengths of {low:g} to {high:g} {unit or 'with no unit'} could be in Angstrom, nm, um or Hz."
+    raise table.ask(message, column, {"units": {"wavelength": "UNIT"}}, units={"wavelength": "nm"})
 
 
 def _likely_unit(low: float, high: float) -> str:
@@ -63,12 +65,13 @@ def read_flux(table: Table, wavelength: Array, reciprocal: bool, listed_unit: st
     column = table.need("flux")
     values = table.numbers(column)
     values = np.where(np.isin(values, (-99, -999, -9999)), np.nan, values)
-    error, name = _error(table, values), split_name(column)[0]
+    _check_not_wavelengths(table, column, values)
+    (error, error_column), name = _error(table, column, values), split_name(column)[0]
     unit = table.unit(column, "flux") or listed_unit or _unit_in_header(table)
     if re.fullmatch(_NO_UNIT, unit):
         unit = _NAMED_UNITS.get(name.removeprefix("log").removeprefix("10"), "")
     if not unit and (reciprocal or name in ROLES["mag"]):
-        raise table.error("its unit is unclear. Give --unit flux=flam, fnu, mJy, ABmag or the like.", column)
+        raise table.ask("its unit could be flam, fnu, mJy, ABmag or the like.", column, _UNIT, units={"flux": "flam"})
     if re.fullmatch(_AB, unit):
         values, unit = 10 ** (0.4 * (AB_ZERO_POINT - np.where(abs(values) < 90, values, np.nan))), PER_FREQUENCY
         error = error * values / MAGNITUDES
@@ -78,37 +81,62 @@ def read_flux(table: Table, wavelength: Array, reciprocal: bool, listed_unit: st
     elif np.fmax.reduce(values) < 0:
         raise table.error("every flux is negative. If these are logarithms, name the column log_flux.", column)
     scale = _per_angstrom(table, column, unit, wavelength)
-    error_column = table.find("flux_err")
     own = table.unit(error_column, "flux_err") if error_column else ""
     if error_column and not re.fullmatch(f"{_NO_UNIT}|mag|dex", own) and own != table.unit(column, "flux"):
         return values * scale, error * _per_angstrom(table, error_column, own, wavelength)
     return values * scale, error * scale
 
 
-def _error(table: Table, flux: Array) -> Array:
-    if column := table.find("flux_err") or table.find("mag_err"):
-        return table.numbers(column)
+def _check_not_wavelengths(table: Table, column: str, flux: Array) -> None:
+    """Files give rest wavelengths, or the far edges of bins, in the second column."""
+    axis = table.numbers(table.need("wavelength"))
+    rows = np.flatnonzero((flux > 0) & (axis > 0))
+    if len(rows) < 3:
+        return
+    ratio, span = flux[rows] / axis[rows], np.ptp(axis[rows]) / axis[rows].max()
+    if np.ptp(ratio) < ratio.max() * span * (0.1 if 0.5 < ratio.max() < 2 else 0.01):
+        after = table.after(column)
+        columns = {"flux": after or "NAME"}
+        if after and (last := table.after(after)) and _error_power(table.peek(last), table.peek(after)) == 1:
+            columns["flux_err"] = last
+        raise table.ask("these are a multiple of the wavelengths, so no fluxes.", column, {"columns": columns})
+
+
+def _error(table: Table, column: str, flux: Array) -> tuple[Array, str | None]:
+    """The errors, and their column if it is named as such."""
+    if named := table.error_of(column, "flux_err") or table.find("mag_err"):
+        return table.numbers(named), named
     for role, power in (("variance", 0.5), ("inverse_variance", -0.5)):
-        if column := table.find(role):
-            values = table.numbers(column)
-            return np.where(values > 0, values, np.nan) ** power
-    names = table.frame.columns.tolist()
-    unnamed = len(names) == 3 and (names[2] == "col3" or not table.named(*ROLES["wavelength"]))
-    if unnamed and names[:2] == [table.find("wavelength"), table.find("flux")]:
-        return _third_column(table, flux)
-    return table.numbers(None)
+        if named := table.find(role):
+            values = table.numbers(named)
+            return np.where(values > 0, values, np.nan) ** power, None
+    if after := table.after(column):
+        values = table.peek(after)
+        power, unnamed = _error_power(values, flux), after.startswith("col") or not table.named(*ROLES["wavelength"])
+        if power and unnamed and len(table.columns) == 3:
+            table.used.add(after)
+            table.notes += ["The third column was taken for the variance."] * (power != 1)
+            return np.where(values > 0, values, np.nan) ** power, None
+        if power == 1:
+            advice = as_arguments({"columns": {"flux_err": after}})
+            table.notes.append(f"No column was taken for the error. Name one with {advice}.")
+    return table.numbers(None), None
 
 
-def _third_column(table: Table, flux: Array) -> Array:
-    """Some pipelines write the variance, which in CGS is smaller by many powers of ten."""
-    third = table.numbers(table.frame.columns[2])
-    third = np.where(third > 0, third, np.nan)
-    if np.isfinite(third * flux).any() and (level := np.nanmedian(np.abs(flux))):
-        for power in (1, 0.5):
-            if 1e-5 < np.nanmedian(third) ** power / level < 10:
-                return third**power
-    table.notes.append("The third column does not look like an error and is not used.")
-    return table.numbers(None)
+def _error_power(values: Array, flux: Array) -> float:
+    """1 if a column looks like errors, 0.5 if like variances, and 0 if like neither, as a sky or a second flux does."""
+    rows = (values > 0) & np.isfinite(flux)
+    if not rows.any() or not (level := np.median(np.abs(flux[rows]))):
+        return 0
+    size, flux = np.median(values[rows]), flux[rows]
+    # The scatter between neighbours of Stoehr et al. 2008.
+    noise = 0.6053 * np.median(np.abs(2 * flux[2:-2] - flux[:-4] - flux[4:])) if len(flux) > 8 else np.nan
+    if len(flux) > 100 and 2 / 3 < np.sqrt(size) / (noise or np.nan) < 1.5 and not 0.2 < size / noise < 5:
+        return 0.5
+    plausible = (
+        p for p in (1, 0.5) if 1e-5 < size**p / level < 10 and not size**p > max(0.3 * level, 10 * noise) > noise
+    )
+    return next(plausible, 0)
 
 
 def _unit_in_header(table: Table) -> str:
@@ -126,4 +154,4 @@ def _per_angstrom(table: Table, column: str, unit: str, wavelength: Array) -> Ar
     for target, constant, power in _DENSITIES:
         if factor := unit_factor(unit, target):
             return factor * constant * np.where(wavelength > 0, wavelength, np.nan) ** power
-    raise table.error(f"{unit!r} is not a flux per wavelength or frequency. Give --unit flux=UNIT.", column)
+    raise table.ask(f"{unit!r} is not a flux per wavelength or frequency.", column, _UNIT, units={"flux": "flam"})

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 _DASHES = ("-", "--", "---", "—", "–", "...", "…")
@@ -23,12 +24,25 @@ def to_text(value: Any) -> str:
 
 def to_number(text: str) -> float | None:
     """NaN for a missing value, and None for text that is no number. Fortran's exponents and typeset signs count."""
+    if "_" not in text:
+        with suppress(ValueError):
+            return float(text)
     plain = re.sub(r"(?<=[\d.])[dD](?=[-+]?\d)", "e", text.replace("−", "-").strip())
     plain = plain.replace(",", "") if re.fullmatch(r"-?\d{1,3}(,\d{3})+\.\d+", plain) else plain
+    plain = re.sub(r"[\s'’]", "", plain) if re.fullmatch(r"-?[1-9]\d{0,2}([\s'’]\d{3})+(\.\d+)?", plain) else plain
     try:
         return float(plain or "nan") if "_" not in plain else None
     except ValueError:
         return None
+
+
+def has_decimal_commas(cells: list[str]) -> bool:
+    """Whether some number shows that its comma cannot be setting off thousands, and none has a decimal point."""
+    commas = [
+        cell for cell in cells if "," in cell and re.fullmatch(r"(?i)[<>−-]?[\d.\s]+,\d+(e[-+]?\d+| ?[(±].*)?", cell)
+    ]
+    certain = any(not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in commas)
+    return certain and not any(re.fullmatch(r"-?\d*\.\d+", cell) for cell in cells)
 
 
 def to_degrees(text: str, axis: str) -> float | None:
@@ -52,7 +66,7 @@ def split_cell(cell: str) -> tuple[str, float, bool]:
     """The value, its error and whether it is a limit, from text such as `>19.5`, `15.23 ± 0.02` and `15.23(02)`."""
     if limit := re.fullmatch(r"(?:[<>]=?|[≥≤≳])\s*(.+)", cell):
         return limit[1], float("nan"), True
-    match = re.fullmatch(r"(-?\d+\.?(\d*))\s*(?:(\()|±|\+/?-)\s*(\d*\.?\d+)\)?", cell)
+    match = re.fullmatch(r"(-?\d+\.?(\d*))\s*(?:(\()±?|±|\+/?-)\s*(\d*\.?\d+)\)?", cell)
     if not match:
         return cell, float("nan"), False
     in_last_digits = match[3] and "." not in match[4]

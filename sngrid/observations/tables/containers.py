@@ -7,6 +7,8 @@ import json
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 from sngrid.errors import InputError
-from sngrid.observations.formats.codes.snana import join_snana, parse_snana
+from sngrid.observations.options import Options
+from sngrid.observations.tables.cells import to_text
 from sngrid.observations.tables.documents import from_latex, from_workbook, is_latex
-from sngrid.observations.tables.files import MAX_FILE_BYTES, Content, File, check_size, is_workbook
+from sngrid.observations.tables.files import MAX_FILE_BYTES, Content, File, as_utf8, check_size, is_workbook
 from sngrid.observations.tables.table import Table
 from sngrid.observations.tables.text import parse_text
 from sngrid.observations.vocabulary import split_name
@@ -26,11 +29,7 @@ MAX_JSON_BYTES = 2**29
 MAX_JSON_DEPTH = 64
 MAX_ROWS = 10**8
 
-# Where alerts and brokers' replies keep their points.
-_POINTS = (
-    *("candidates", "detections", "non_detections", "candidate", "prv_candidates"),
-    *("diaSource", "prvDiaSources", "prvDiaForcedSources", "diaSourcesList", "diaForcedSourcesList"),
-)
+_WRAPPERS = ("data", "reply", "photometry", "uploaded_photometry")
 _ASTROPY_FORMATS = {
     rb"\A\W*%ECSV": "ascii.ecsv",
     rb"<VOTABLE": "votable",
@@ -59,61 +58,56 @@ def parse_json(content: Content, source: str) -> Any:
         raise InputError(f"{source} is not valid JSON: {error}.") from None
 
 
-def parse_table(content: Content, file: File) -> Table:
+def parse_table(content: Content, file: File, options: Options) -> Table:
     """The container is told from the contents, whatever the file is called."""
+    return replace(_parse_table(content, file, options), options=options)
+
+
+def _parse_table(content: Content, file: File, options: Options) -> Table:
     source, head = str(file), content[:20_000]
     if is_json(content):
         return from_records(parse_json(content, source), source)
     if head.startswith(b"PAR1"):
         return _parse_parquet(content, source)
     if head.startswith(b"PK\x03\x04") and not file.archive and is_workbook(file.path):
-        return parse_text(from_workbook(content, source), source)
+        return parse_text(from_workbook(content, source), source, options)
     if head.startswith(b"PK\x03\x04"):
         raise InputError(f"{source} is an archive within an archive, or a damaged one. Unpack it first.")
     if is_fits(content):
-        table = _parse_with_astropy(content, source, "fits")
-        return _snana_pair(table, file) if re.search(r"(HEAD|PHOT)\.FITS", file.path.name) else table
-    if re.search(rb"(?m)^\s*VARLIST:", head):
-        return parse_snana(content, source)
+        return _parse_with_astropy(content, source, "fits")
     for pattern, name in _ASTROPY_FORMATS.items():
         if re.search(pattern, head):
             return _parse_with_astropy(content, source, name)
     if re.match(rb"(?i)\W*<(!doctype html|html|table)", head):
         raise InputError(f"{source} is a web page. Download the table itself, or save it as CSV.")
-    return parse_text(from_latex(content, source) if is_latex(head) else content, source)
+    return parse_text(from_latex(as_utf8(content, source), source) if is_latex(head) else content, source, options)
 
 
 def plain_table(source: Any) -> Table:
     """A file, an astropy table, a pandas frame or a mapping of columns, not yet interpreted."""
     if isinstance(source, str | Path):
         file = File(Path(source).expanduser())
-        return parse_table(file.read(), file)
+        return parse_table(file.read(), file, Options())
     return from_astropy(source, "table") if hasattr(source, "colnames") else from_pandas(pd.DataFrame(source))
-
-
-def _snana_pair(table: Table, file: File) -> Table:
-    is_head = table.has("ptrobsmin")
-    name = file.path.name.replace(*(("HEAD.FITS", "PHOT.FITS") if is_head else ("PHOT.FITS", "HEAD.FITS")))
-    if not (is_head or table.has("fluxcal")):
-        return table
-    partner = replace(file, path=file.path.with_name(name))
-    other = _parse_with_astropy(partner.read(), str(partner), "fits")
-    return join_snana(table, other) if is_head else join_snana(other, table)
 
 
 def _parse_with_astropy(content: Content, source: str, name: str) -> Table:
     from astropy.io import fits
     from astropy.table import Table as AstropyTable
 
+    content = as_utf8(content, source) if name.startswith("ascii") else content
     try:
         with warnings.catch_warnings(action="ignore"):
             if name.startswith("ascii"):
-                lines = str(content, "utf-8-sig", "replace").splitlines()
+                lines = str(content, "utf-8").splitlines()
                 return from_astropy(AstropyTable.read(lines, format=name), source)
             settings = {"use_names_over_ids": True} if name == "votable" else {"unit_parse_strict": "silent"}
             table = from_astropy(AstropyTable.read(io.BytesIO(content), format=name, **settings), source)
             if name == "fits":
-                table.meta = reduced_keys(fits.getheader(io.BytesIO(content))) | table.meta
+                with fits.open(io.BytesIO(content)) as units:
+                    table.meta = reduced_keys(units[0].header) | table.meta
+                    others = [unit.name or str(n) for n, unit in enumerate(units) if not unit.is_image][1:]
+                table.notes += [f"Only the first table is read, and not {', '.join(others)}."] * bool(others)
             return table
     except (ValueError, OSError, KeyError, IndexError, TypeError, fits.VerifyError) as error:
         raise InputError(f"{source} cannot be read as a table in {name.split('.')[-1].upper()}: {error}") from None
@@ -163,37 +157,36 @@ def from_pandas(frame: pd.DataFrame, source: str = "table") -> Table:
 
 
 def from_records(document: Any, source: str) -> Table:
-    """A list of rows, a mapping of columns, or alerts and brokers' replies with their points nested inside."""
-    items = document if isinstance(document, list) else [document]
-    if not all(isinstance(item, dict) for item in items):
+    """A list of rows or a mapping of columns, which may lie under `data` or `photometry` beside facts about it."""
+    meta: dict[str, Any] = {}
+    while isinstance(document, dict) and (
+        key := next((key for key in _WRAPPERS if _holds_rows(document.get(key))), "")
+    ):
+        meta, document = meta | reduced_keys(document), document[key]
+    rows = document if isinstance(document, list) else [document]
+    if not all(isinstance(row, dict) for row in rows):
         raise InputError(f"{source}: this JSON holds neither a table nor a catalogue entry.")
-    rows, unused = [], 0
-    for item in items:
-        nested = [item[key] for key in _POINTS if isinstance(item.get(key), dict | list)]
-        name = {key: str(item[key]) for key in ("objectId", "oid", "diaObjectId") if item.get(key)}
-        points = [point for part in nested for point in (part if isinstance(part, list) else [part])]
-        rows += [
-            name | _identifiers_as_text(point) for point in (points if nested else [item]) if isinstance(point, dict)
-        ]
-        unused += sum(len(item.get(key) or ()) for key in ("forcedphot", "forced_photometry", "fp_hists"))
     if len(rows) == 1 and all(isinstance(value, list | dict) for value in rows[0].values()):
         frame = pd.DataFrame({name: pd.Series(cells, dtype=object) for name, cells in rows[0].items()}).infer_objects()
     else:
-        frame = pd.DataFrame(rows)
-    deeper = [
-        name for name, cells in frame.items() if cells.dtype == object and cells.map(type).isin([list, dict]).any()
-    ]
-    table = from_pandas(frame.drop(columns=deeper), source)
-    table.count("forced photometry inside an alert", unused)
-    return table
+        # Eighteen digits do not survive a column of floats, which any gap would make.
+        labels = [key for key in set().union(*rows) if str(key).rpartition(":")[2] in ("diaObjectId", "oid")]
+        frame = pd.DataFrame(rows).assign(**{key: [to_text(row.get(key)) for row in rows] for key in labels})
+    for name in [name for name, kind in frame.dtypes.items() if kind == np.dtype(object)]:
+        if (nested := [cell for cell in frame[name] if isinstance(cell, list | dict)]) and "name" in nested[0]:
+            frame[name] = [cell.get("name") if isinstance(cell, dict) else None for cell in frame[name]]
+        elif nested:
+            del frame[name]
+    return replace(from_pandas(frame, source), meta=meta)
 
 
-def _identifiers_as_text(point: dict[str, Any]) -> dict[str, Any]:
-    """Eighteen digits do not survive a column of floats, which any gap would make."""
-    return point | {key: str(point[key]) for key in ("diaObjectId", "visit") if point.get(key) is not None}
+def _holds_rows(value: Any) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and all(isinstance(row, dict) for row in value))
 
 
-def _parse_parquet(content: Content, source: str) -> Table:
+@contextmanager
+def open_parquet(content: Content, source: str) -> Iterator[Any]:
+    """A `ParquetFile` that is within the limits."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -203,13 +196,15 @@ def _parse_parquet(content: Content, source: str) -> Table:
         check_size(f"{source}, unpacked,", sum(group.total_byte_size for group in groups), 4 * MAX_FILE_BYTES)
         if file.metadata.num_rows > MAX_ROWS:
             raise InputError(f"{source} has more than the limit of {MAX_ROWS:,} rows.")
-        schema = file.schema_arrow
-        if nested := [field.name for field in schema if field.name in _POINTS and pa.types.is_nested(field.type)]:
-            return from_records(file.read([*nested, *{"objectId"} & set(schema.names)]).to_pylist(), source)
-        if b"table_meta_yaml" in (schema.metadata or {}):
+        yield file
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{source} cannot be read as Parquet: {error}") from None
+
+
+def _parse_parquet(content: Content, source: str) -> Table:
+    with open_parquet(content, source) as file:
+        if b"table_meta_yaml" in (file.schema_arrow.metadata or {}):
             from astropy.table import Table as AstropyTable
 
             return from_astropy(AstropyTable.read(io.BytesIO(content), format="parquet"), source)
         return from_pandas(file.read().to_pandas(), source)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{source} cannot be read as Parquet: {error}") from None

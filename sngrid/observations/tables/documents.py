@@ -36,12 +36,15 @@ def is_latex(head: bytes) -> bool:
 
 def from_latex(content: Content, source: str) -> bytes:
     """Footnote marks and fonts go, and unequal errors become their mean."""
-    text = re.sub(r"(?<!\\)%.*", "", str(content, "utf-8-sig", "replace")).replace("\\&", "and")
+    text = re.sub(r"(?<!\\)%.*", "", str(content, "utf-8")).replace("\\&", "and")
     starts = rf"\\tablehead|\\begin\{{(?:tabular|longtable)\*?\}}(?:\[\w\])?(?:{_ARGUMENT})+"
     *before, text = re.split(starts, text)
     if len(before) > 1:
         raise InputError(f"{source} holds {len(before)} tables. Save the one to read in a file of its own.")
+    captions = re.findall(rf"\\(?:table)?(?:caption|comments|notetext\{{\w\}})({_ARGUMENT})", "".join([*before, text]))
+    text = re.sub(rf"\\caption{_ARGUMENT}", "", text)
     rows = re.split(r"\\\\(?:\[[^]]*\])?|\\startdata", re.split(r"\\enddata|\\end\{", text)[0])
+    rows = [f"# {caption.replace('&', 'and')}" for caption in captions] + rows
     for pattern, plain in _IN_PLAIN_TEXT.items():
         rows = [re.sub(pattern, plain, row) for row in rows]  # type: ignore[call-overload]
     return "\n".join("\t".join(cell.strip() for cell in row.split("&")) for row in rows).encode()

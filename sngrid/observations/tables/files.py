@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
+
 from sngrid.errors import InputError
 
 Content = bytes | mmap.mmap
@@ -54,6 +56,20 @@ def _map(path: Path) -> Content:
         raise InputError(f"{path} is not a file.")
     with path.open("rb") as stream:
         return stream.read() if size < 2**24 else mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def as_utf8(content: Content, source: str) -> Content:
+    """Text as valid UTF-8 with no byte-order mark. A NUL byte marks another encoding, or a file that is damaged."""
+    if (place := content.find(b"\0", 0)) >= 0:
+        if place < 8 and content[place : place + 4] != bytes(4):
+            raise InputError(
+                f"{source} is not UTF-8 text, nor a binary format that sngrid reads. Save it as UTF-8 CSV."
+            )
+        line = len(content[: place + 1].splitlines())
+        raise InputError(f"{source}, line {line}: NUL bytes, so the file is damaged. Copy or download it again.")
+    if np.frombuffer(content, np.uint8).max(initial=0) > 127:
+        return str(content, "utf-8-sig", "replace").encode()
+    return content
 
 
 def check_size(what: str, size: int, limit: int) -> None:

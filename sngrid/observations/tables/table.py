@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,28 @@ import pandas as pd
 import pyarrow as pa
 
 from sngrid.errors import InputError, unknown_name
-from sngrid.observations.options import Options
+from sngrid.observations.options import Options, Unsettled, as_arguments
 from sngrid.observations.tables.cells import split_cell, to_flag, to_number, to_text
-from sngrid.observations.vocabulary import ROLES, designation_in, object_in_path, object_key, split_name
+from sngrid.observations.vocabulary import (
+    ERROR_NAMES,
+    RANKS,
+    ROLES,
+    designation_in,
+    errors_of,
+    object_in_path,
+    object_key,
+    split_name,
+)
 from sngrid.schema import Array
+
+_AGREEMENT = {
+    **dict.fromkeys(("mag", "mag_err", "limiting_mag", "zero_point", "mw_ebv", "host_ebv"), (0, 0.011)),
+    **dict.fromkeys(("flux", "flux_err", "distance", "velocity", "line_velocity", "luminosity"), (0.011, 0)),
+    "wavelength": (1e-4, 0),
+    "redshift": (0, 6e-4),
+    "distance_modulus": (0, 0.051),
+}
+"""The relative and absolute differences that rounding may leave between two columns for one role."""
 
 
 class NothingUsable(InputError):
@@ -36,6 +55,9 @@ class Table:
     units: dict[str, str] = field(default_factory=dict)
     descriptions: dict[str, str] = field(default_factory=dict)
     comments: str = ""
+    asides: str = ""
+    """Remarks among the rows, which may concern only some of them."""
+    decimal_comma: bool = False
     ragged: bool = False
     """Whether some rows of a table split at spaces are short, so that their cells may have shifted."""
     objects: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -45,6 +67,9 @@ class Table:
     """If the options say to keep going, the fault for which each object is left out."""
     emptied: dict[str, str] = field(default_factory=dict)
     """Likewise, how each object lost its last row, which is no fault if another source has more."""
+    used: set[str] = field(default_factory=set)
+    """The columns whose cells have been looked at."""
+    _looked_up: Any = (None, [], {})
 
     def error(self, message: str, column: str | None = None, row: int | None = None) -> InputError:
         place = f", column {column!r}" if column else ""
@@ -52,6 +77,12 @@ class Table:
             place = f", data row {self.frame.index[row] + 1}{place}"
             message = f"'{self.frame[column].iloc[row]}' {message}" if column else message
         return InputError(f"{self.source}{place}: {message}")
+
+    def ask(self, message: str, column: str | None, advice: Mapping[str, Any], **trial: Any) -> Unsettled:
+        """The error for what the options in `advice` would settle."""
+        error = Unsettled(f"{self.error(message, column)} Give {as_arguments(advice)}.")
+        error.advice, error.trial = advice, trial or advice
+        return error
 
     def refuse(self, message: str, column: str | None, rows: Array) -> None:
         """Raise an error at the first of any marked rows or, to keep going, note one for each object that has some."""
@@ -63,49 +94,118 @@ class Table:
             for row in bad[np.sort(np.unique(codes[bad], return_index=True)[1])]:
                 self.refused.setdefault(names[codes[row]], str(self.error(message, column, row)))
 
+    def _lookup(self) -> tuple[Any, list[str], dict[str, list[str]]]:
+        """The columns as pandas has them, as a list, and by reduced name. Each read asks hundreds of times."""
+        if self._looked_up[0] is not self.frame.columns:
+            names = self.frame.columns.tolist()
+            by_key: dict[str, list[str]] = {}
+            for name in sorted(names, key=lambda name: bool(split_name(name)[1])):
+                by_key.setdefault(_key(name), []).append(name)
+            self._looked_up = self.frame.columns, names, by_key
+        return self._looked_up
+
+    @property
+    def columns(self) -> list[str]:
+        return self._lookup()[1]
+
     def named(self, *keys: str) -> list[str]:
         """The columns with these reduced names, in the order of the names. `time` comes before `time (days)`."""
-        columns: dict[str, list[str]] = {}
-        for column in sorted(self.frame.columns.tolist(), key=lambda name: bool(split_name(name)[1])):
-            columns.setdefault(split_name(column)[0], []).append(column)
-        return [column for key in keys for column in columns.get(key, ())]
+        columns = self._lookup()[2]
+        return [column for key in keys if key in columns for column in columns[key]]
 
     def first(self, *keys: str) -> str | None:
         return next(iter(self.named(*keys)), None)
 
     def has(self, *keys: str) -> bool:
-        return all(self.named(key) for key in keys)
+        return self._lookup()[2].keys() >= set(keys)
 
-    def find(self, role: str) -> str | None:
-        """The column that plays a role."""
+    def candidates(self, role: str) -> list[str]:
+        """The columns that could play a role, best first; or the one that the user named."""
         if chosen := self.options.columns.get(role):
             if chosen not in self.frame:
-                raise self.error(str(unknown_name("column", chosen, self.frame.columns)))
-            return chosen
+                raise self.error(str(unknown_name("column", chosen, self.columns)))
+            return [chosen]
         found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
-        if role == "object":
-            found = [name for name in found if not self._is_ratio(name)]
-        if found and f"{found[0]}.1" in self.frame and role in ("time", "band", "mag", "flux", "redshift"):
-            message = f"two columns have this name. Choose with --column {role}={found[0]} or {role}={found[0]}.1."
-            raise self.error(message, found[0])
-        return found[0] if found else None
+        if not found:
+            return found
+        if role in ("object", "redshift"):
+            found = [name for name in found if not self._is_namesake(name)]
+        if len(found) > 1 and role in _AGREEMENT:
+            found = [name for name in found if self.frame[name].first_valid_index() is not None] or found
+        return sorted(found, key=lambda name: not self.unit(name)) if role == "flux" else found
 
-    def _is_ratio(self, column: str) -> bool:
-        """`SN` may be a signal-to-noise ratio."""
-        return split_name(column)[0] == "sn" and all(
-            to_number(to_text(x)) is not None for x in self.frame[column].iloc[:9]
-        )
+    def _is_namesake(self, column: str) -> bool:
+        """`SN` may be a signal-to-noise ratio, and `z` a band."""
+        if split_name(column)[0] not in ("sn", "z"):
+            return False
+        cells = filter(None, map(to_text, self.frame[column].array[:200]))
+        numbers = [to_number(split_cell(cell)[0]) for cell in islice(cells, 5)]
+        return None not in numbers and (column.lower() != "z" or any(9 < (x or 0) < 35 for x in numbers))
 
-    def need(self, role: str, otherwise: str = "") -> str:
+    def holds(self, *roles: str) -> bool:
+        return any(map(self.candidates, roles))
+
+    def find(self, role: str) -> str | None:
+        """The column that plays a role. Any other with as good a name must agree with it."""
+        if not (found := self.candidates(role)):
+            return None
+        if len(found) > 1 and role in _AGREEMENT and _key(found[0]) not in ERROR_NAMES:
+            rank = RANKS[role][_key(found[0])]
+            self._check_rivals(role, [name for name in found if RANKS[role][_key(name)] == rank])
+        return found[0]
+
+    def _check_rivals(self, role: str, columns: list[str]) -> None:
+        for other in (name for name in columns[1:] if self.unit(name) == self.unit(columns[0])):
+            ours, theirs = self.peek(columns[0]), self.peek(other)
+            if (np.isfinite(theirs) & ~np.isclose(ours, theirs, *_AGREEMENT[role])).any():
+                raise self.rivals(role, columns[0], other)
+            self.used.add(other)
+
+    def rivals(self, role: str, first: str, second: str) -> Unsettled:
+        message = f"the columns {first!r} and {second!r} could both be the {role}, and they disagree."
+        return self.ask(message, None, {"columns": {role: "NAME"}}, columns={role: first})
+
+    def need(self, role: str, likely: str | None = None) -> str:
+        """`likely` is the column to advise, if none has a name for the role."""
         if column := self.find(role):
             return column
-        columns = ", ".join(self.frame.columns[:20])
-        raise self.error(f"no {role} column among {columns[:400]}. Name it with --column {role}=NAME{otherwise}.")
+        raise self.ask(f"no {role} column among {self.listed()}.", None, {"columns": {role: likely or "NAME"}})
+
+    def listed(self) -> str:
+        return ", ".join(self.columns[:20])[:400]
+
+    def after(self, column: str) -> str | None:
+        return next(iter(self.columns[self.columns.index(column) + 1 :]), None)
 
     def error_after(self, column: str) -> str | None:
         """The next column, if its name has `err` or the like in it, and so is this column's error."""
-        after = [*self.frame.columns, ""][self.frame.columns.get_loc(column) + 1]
-        return after if re.search(r"err|sig|unc|^e\d*$|^[de]mag\d*$", split_name(after)[0]) else None
+        after = self.after(column)
+        erring = re.search(r"^(?!.*(lim|sign|\dsig(ma)?$)).*(err|sig|unc)|^e\d*$|^[de]mag\d*$", _key(after or ""))
+        return after if erring else None
+
+    def error_of(self, column: str, role: str = "") -> str | None:
+        """The errors of a column: named after it, or else named for the role, or else beside it."""
+        if role in self.options.columns:
+            return self.find(role)
+        own = self.named(*errors_of(_key(column)).split())
+        own = [name for name in own if self.unit(name) == self.unit(column)] or own
+        if role and len(own) > 1:
+            self._check_rivals(role, own)
+        if named := next(iter(own), None) or (self.find(role) if role else None):
+            shared = _key(named) in ERROR_NAMES and len(self.candidates("mag") + self.candidates("flux")) > 1
+            if not shared:
+                return named
+        after = self.error_after(column)
+        of_another = after and role == "mag_err" and "flux" in _key(after)
+        return None if of_another else after
+
+    def note_unused(self) -> None:
+        """Any of them may bear on the values, in a way that only the user can know."""
+        if self.ragged:
+            self.notes.append("Some rows have fewer cells than the header has names. The last were taken as empty.")
+        unused = [name for name in self.columns if name not in self.used]
+        if unused := [name for name in unused if self.frame[name].first_valid_index() is not None]:
+            self.notes.append(f"Columns not used: {', '.join(unused)}.")
 
     def stated(self, role: str) -> Any:
         """What the header says for a role, or None."""
@@ -119,11 +219,12 @@ class Table:
         """A column as floats, with NaN for empty and infinite cells, and throughout if there is no such column."""
         if column is None:
             return np.broadcast_to(np.nan, len(self.frame))
+        self.used.add(column)
         cells = self.frame[column]
         if pd.api.types.is_numeric_dtype(cells):
             values = cells.to_numpy() if cells.dtype == float else cells.to_numpy(float, na_value=np.nan)
         else:
-            codes, words = self.words(column)
+            codes, words = self.numerals(column)
             parsed = [to_number(word) for word in words]
             bad = np.array([value is None for value in parsed])[codes]
             self.refuse("is not a number with a decimal point and no thousands separator.", column, bad)
@@ -131,11 +232,19 @@ class Table:
         infinite = np.isinf(values)
         return np.where(infinite, np.nan, values) if infinite.any() else values
 
+    def peek(self, column: str) -> Array:
+        """The numbers in a column that may yet go unused, with NaN for any other cell."""
+        cells = self.frame[column]
+        if pd.api.types.is_numeric_dtype(cells):
+            return cells.to_numpy(float, na_value=np.nan)
+        codes, words = replace(self, used=set()).numerals(column)
+        return np.array([to_number(split_cell(word)[0]) for word in words], float)[codes]
+
     def measured(self, column: str) -> tuple[Array, Array, Array]:
         """Numbers, with the errors and the marks of limits that their own cells hold."""
         if pd.api.types.is_numeric_dtype(self.frame[column]):
             return self.numbers(column), self.numbers(None), np.zeros(len(self.frame), bool)
-        codes, words = self.words(column)
+        codes, words = self.numerals(column)
         values, errors, marks = zip(*map(split_cell, words), strict=True)
         bare = self.with_column(column, np.array(values, object)[codes])
         return bare.numbers(column), np.array(errors)[codes], np.array(marks)[codes]
@@ -144,13 +253,26 @@ class Table:
         """A column as codes into its distinct texts, so that each is interpreted once however long the table is."""
         if column is None:
             return np.zeros(len(self.frame), np.int8), [to_text(default)]
+        self.used.add(column)
         codes, values = _factorize(self.frame[column])
         fallback = to_text(default)
         return codes, [to_text(value) or fallback for value in values] or [fallback]
 
+    def numerals(self, column: str) -> tuple[Array, list[str]]:
+        """As `words`, with decimal points in place of the table's decimal commas."""
+        codes, words = self.words(column)
+        if self.decimal_comma:
+            words = [word.replace(".", "").replace(",", ".") if re.search(r"\d,\d", word) else word for word in words]
+        return codes, words
+
     def text(self, column: str | None, default: Any = "") -> Array:
         codes, words = self.words(column, default)
         return np.array(words, object)[codes]
+
+    def translated(self, column: str, meanings: Mapping[str, str]) -> Array:
+        """The text of a column, with some words replaced."""
+        codes, words = self.words(column)
+        return np.array([meanings.get(word, word) for word in words], object)[codes]
 
     def matches(self, column: str | None, pattern: str) -> Array:
         """Which rows start with a pattern, in any letter case."""
@@ -159,8 +281,11 @@ class Table:
 
     def flags(self, column: str | None) -> Array:
         """A column of yes and no, where empty is no."""
-        if column is None or self.frame[column].dtype == bool:
-            return self.frame[column].to_numpy() if column else np.zeros(len(self.frame), bool)
+        if column is None:
+            return np.zeros(len(self.frame), bool)
+        if self.frame[column].dtype == bool:
+            self.used.add(column)
+            return self.frame[column].to_numpy()
         codes, words = self.words(column)
         flags = [to_flag(word) for word in words]
         self.refuse("is neither true nor false.", column, np.array([flag is None for flag in flags])[codes])
@@ -234,9 +359,9 @@ class Table:
         return replace(self, options=replace(self.options, columns=roles | dict(self.options.columns)))
 
     def rebuilt(self, columns: Mapping[str, Any]) -> Table:
-        """The same source with new columns, which have the names of their roles."""
-        frame = pd.DataFrame(columns, index=self.frame.index)
-        return replace(self, frame=frame, options=replace(self.options, columns={}), units={}, descriptions={})
+        """The same source with new columns, which have the names of their roles. Its remarks have been dealt with."""
+        frame, options = pd.DataFrame(columns, index=self.frame.index), replace(self.options, columns={})
+        return replace(self, frame=frame, options=options, units={}, descriptions={}, comments="", used=set(columns))
 
     def nothing_usable(self) -> InputError:
         reasons = "; ".join(f"{reason}: {count}" for reason, count in self.left_out.items())
@@ -257,6 +382,11 @@ class SharedDict(dict[str, Any]):
 
     def __deepcopy__(self, memo: Any) -> SharedDict:
         return self
+
+
+def _key(column: str) -> str:
+    """A second `mag` is `mag.1`."""
+    return split_name(re.sub(r"(?<=[^\d.])\.\d\d?$", "", column) if "." in column else column)[0]
 
 
 def _factorize(cells: pd.Series) -> tuple[Array, list[Any]]:

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pandas as pd
 
+from sngrid.errors import InputError
+from sngrid.observations.options import Options
 from sngrid.observations.tables.cells import to_number
 from sngrid.observations.tables.table import Table
 from sngrid.observations.vocabulary import split_name
@@ -20,6 +23,10 @@ EARLIEST, LATEST = 15_020, 100_000
 
 _MJD_ZERO = datetime(1858, 11, 17, tzinfo=UTC)
 _CLOCK = r"(\d\d?):(\d\d)(?::(\d\d\.?\d*))?Z?$"
+_DATES = ("dateobs", "obsdate", "date", "utdate", "dateut")
+_CLOCKS = ("time", "ut", "utc", "timeobs", "uttime", "utstart")
+_HEADER_KEYS = """mjd mjdobs obsmjd mjdavg jd jdobs obsjd hjd dateobs obsdate obsutc utshut datebeg utdate dateut
+observationdate dateofobservation"""
 _REMEDY = "Say what the times are with --time-format: JD-2450000, say, or MJD-58000.3 for days since that date."
 
 
@@ -33,15 +40,57 @@ def with_whole_dates(table: Table) -> Table:
     return replace(table, frame=table.frame.drop(columns=names).assign(date=dates))
 
 
+def without_labelled_rows(table: Table) -> Table:
+    """Papers give the host's or a template's magnitudes in a row that has a word in place of its date."""
+    column = table.find("time")
+    if column is None or pd.api.types.is_numeric_dtype(table.frame[column]):
+        return table
+    codes, words = table.words(column)
+    labels = [n for n, word in enumerate(words) if re.fullmatch(r"[A-Za-z][A-Za-z ().*]+", word)]
+    for n in labels if len(labels) < sum(map(bool, words)) else ():
+        table, codes = table.without(codes == n, f"{words[n]!r} in place of a time"), codes[codes != n]
+    return table
+
+
+def likely_time(table: Table) -> str | None:
+    """The first column of Julian dates, or else of calendar dates."""
+    top = replace(table, frame=table.frame.iloc[:20], options=Options(), used=set())
+    for name in sorted(table.columns, key=lambda name: table.frame[name].dtype.kind not in "iuf"):
+        with suppress(InputError):
+            if np.fmin.reduce(read_times(top, name)) > 40_000:
+                return name
+    return None
+
+
 def observation_times(table: Table, relative: bool = False) -> Array:
     """Each row's MJD. Calendar dates, with any time of day, serve where there is no Julian date or only a phase."""
-    column = table.need("time")
-    dates = table.named("dateobs", "obsdate", "date", "utdate", "dateut")
+    column = table.find("time") or table.need("time", likely_time(table))
+    mjd = _times(table, column, relative)
+    if not table.options.time_format:
+        _check_other_times(table, column, mjd)
+    return mjd
+
+
+def _check_other_times(table: Table, column: str, mjd: Array) -> None:
+    """Other columns of dates must agree. A calendar date may be the local one."""
+    for other in (name for name in table.candidates("time") if name not in table.used):
+        top = replace(table, frame=table.frame.iloc[:9], options=Options(), used=set())
+        try:
+            theirs = read_times(top, other)
+        except InputError:
+            continue
+        if len(gaps := abs(theirs - mjd[:9])[np.isfinite(theirs + mjd[:9])]):
+            coarse = top.frame[other].dtype.kind != "f" or not (theirs % 0.5).any() or not (mjd[:9] % 1).any()
+            if np.median(gaps) > (1.5 if coarse else 0.11):
+                raise table.rivals("time", column, other)
+            table.used.add(other)
+
+
+def _times(table: Table, column: str, relative: bool) -> Array:
+    dates = table.named(*_DATES)
     if not dates or "time" in table.options.columns or "jd" in (table.options.time_format or "").lower():
         return read_times(table, column, relative)
-    clocks = [
-        name for name in table.named("time", "ut", "utc", "timeobs", "uttime") if table.matches(name, _CLOCK).any()
-    ]
+    clocks = [name for name in table.named(*_CLOCKS) if replace(table, used=set()).matches(name, _CLOCK).any()]
     days = pd.to_numeric(table.frame[column], errors="coerce")
     julian = column not in (*dates, *clocks) and ("jd" in column.lower() or not days.max() < EARLIEST)
     mjd = np.array(read_times(table, column) if julian else table.numbers(None))
@@ -58,11 +107,12 @@ def observation_times(table: Table, relative: bool = False) -> Array:
 
 def read_times(table: Table, column: str, relative: bool = False) -> Array:
     """A column as MJD, with NaN where it is empty. If `relative`, days from an unstated origin pass as they are."""
+    table.used.add(column)
     cells = table.frame[column]
     if pd.api.types.is_datetime64_any_dtype(cells):
         return ((pd.to_datetime(cells, utc=True) - _MJD_ZERO) / pd.Timedelta(days=1)).to_numpy(float)
     if not pd.api.types.is_numeric_dtype(cells):
-        codes, words = table.words(column)
+        codes, words = table.numerals(column)
         dates = sum(to_number(word) is None and not re.fullmatch(r"[\d.\s]+,\d+", word) for word in words)
         if "jd" not in column.lower() and dates and 2 * dates >= sum(map(bool, words)):
             return _calendar(table, column, codes, words)
@@ -76,7 +126,8 @@ def _julian(table: Table, column: str, relative: bool) -> Array:
     if low < 0:
         values = np.where(np.isin(values, (-99, -999, -9999, -777)), np.nan, values)
         low = np.fmin.reduce(values, initial=np.inf)
-    if (offset := _stated_offset(table, column)) is not None:
+    offset = _stated_offset(table, column)
+    if offset is not None and (table.options.time_format or not LATEST < low + offset < 2.4e6):
         return np.where(values > 2.4e6, values - JD_OF_MJD_ZERO, values + offset)
     if low == np.inf:
         return values
@@ -86,13 +137,16 @@ def _julian(table: Table, column: str, relative: bool) -> Array:
     if relative and high < EARLIEST and not re.match("[hb]?jd|julian", key):
         return values
     if "date" in key and "julian" not in key and high < 50_000:
-        remedy = "Give --time-format MJD, or MJD-15018 for Excel's."
-        raise table.error(f"these could be MJDs or a spreadsheet's day numbers. {remedy}", column)
+        message = "these could be MJDs, or Excel's day numbers, which are MJD-15018."
+        raise table.ask(message, column, {"time_format": "FORMAT"}, time_format="MJD")
     truncated = 0.5 * bool(re.match("[hbr]?jd|julian", key))
     mjd = np.where(values > 2.4e6, values - JD_OF_MJD_ZERO, values - truncated) if high > 2.4e6 or truncated else values
     if low < EARLIEST < high:
         mjd = np.where(np.isin(values, (0, -1, 99)), np.nan, mjd)
     outside = (mjd < (40_000 if truncated and high < 2.4e6 else EARLIEST)) | (mjd > LATEST)
+    if outside.any() and not (mjd > 40_000)[~outside].any():
+        message = f"{low:g} is not an MJD, a JD or a date. Its format may be JD-2450000, or MJD-58000.3 for days since."
+        raise table.ask(message, column, {"time_format": "FORMAT"}, time_format="MJD-58000")
     table.refuse(f"is not an MJD, a JD or a date. {_REMEDY}", column, outside)
     return mjd
 
@@ -106,6 +160,8 @@ def _stated_offset(table: Table, column: str) -> float | None:
             raise table.error(f"--time-format {given!r} is none of MJD, JD, JD-N, MJD-N, day-first and month-first.")
         return float(match[2] or 0) - (0 if match[1] else JD_OF_MJD_ZERO)
     label = f"{column}; {table.unit(column, 'time')}; {table.descriptions.get(column, '')}"
+    if not re.search(r"(?i)mjd|\d{4}", label):
+        label += "; ".join(re.findall(r"(?<![A-Za-z])[HB]?JD ?[-−] ?24[\d,]{5,7}\.?\d*", table.comments)[:1])
     match = re.search(r"(?<![\d.])(24\d{5}|[45]\d{4}|6\d000)(\.\d+)?(?!\d)", re.sub(r"(?<=\d)[, ](?=\d{3})", "", label))
     if not match or not re.search("(?i)jd|julian", label):
         return None
@@ -121,8 +177,8 @@ def _calendar(table: Table, column: str, codes: Array, words: list[str]) -> Arra
     if table.options.time_format in ("day-first", "month-first"):
         day_first = table.options.time_format == "day-first"
     elif pairs and (day_first == month_first or not any(re.search(r"\d{4}", word) for word in words)):
-        message = "the order of day and month is ambiguous. Give --time-format day-first or month-first."
-        raise table.error(message, column)
+        message = "the dates could be day-first or month-first."
+        raise table.ask(message, column, {"time_format": "ORDER"}, time_format="day-first")
     parsed = [date_to_mjd(word, day_first) if word else np.nan for word in words]
     table.refuse("is not a date.", column, np.array([value is None for value in parsed])[codes])
     return np.array(parsed, float)[codes]
@@ -149,11 +205,14 @@ def date_to_mjd(text: str, day_first: bool = False) -> float | None:
 
 def stated_time(table: Table) -> float:
     """The time of a spectrum from its header, or else from its file's name; NaN if neither has one."""
-    keys = ("mjd", "mjdobs", "obsmjd", "jd", "jdobs", "hjd", "dateobs", "obsdate", "utshut", "datebeg")
-    for text in (str(table.meta[key]).strip() for key in keys if key in table.meta):
+    clocks = (re.match(_CLOCK, str(table.meta.get(key)).strip()) for key in _CLOCKS)
+    clock = next(filter(None, clocks), None)
+    for text in (str(table.meta[key]).strip() for key in _HEADER_KEYS.split() if key in table.meta):
         number = to_number(text)
-        mjd = date_to_mjd(text) if number is None else number - JD_OF_MJD_ZERO * (number > 2.4e6)
+        mjd = number - JD_OF_MJD_ZERO * (number > 2.4e6) if number and not 1e7 < number < 1e8 else date_to_mjd(text)
         if mjd is not None and EARLIEST < mjd < LATEST:
+            if clock and number != mjd and mjd % 1 == 0 and ":" not in text:
+                mjd += np.dot([float(part or 0) for part in clock.groups()], [1 / 24, 1 / 1440, 1 / 86400])
             return mjd
     return time_in_name(table.source.replace("\\", "/").rpartition("/")[2])
 

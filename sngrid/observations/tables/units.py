@@ -27,6 +27,7 @@ _SPELLINGS = {
     r"\b(microns?|micromet(er|re)s?)\b": "um",
     r"\bnanomet(er|re)s?\b": "nm",
     r"\bsec\b": "s",
+    r"\b(erg|km)s-1": r"\1 s-1",
     r"\bergs?\b": "erg",
     r"\bphotons\b": "photon",
     r"\bhz\b": "Hz",

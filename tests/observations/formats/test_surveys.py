@@ -100,7 +100,9 @@ def test_snana_text_has_its_zero_point_and_header(parsed):
     head = "SURVEY: DES\nSNID: 123\nMWEBV: 0.02 +- 0.001\nREDSHIFT_HELIO: -9\nREDSHIFT_FINAL: 0.07 +- 0.001 (CMB)\n"
     table = parsed(head + "VARLIST: MJD BAND FLUXCAL FLUXCALERR ZPT\nOBS: 58000 g 1000 10 31\nEND:\n")
     assert (table["filter"][0], table.flux_ujy[0]) == ("decam_g", pytest.approx(36.3078))
-    assert table.attrs["objects"] == {"123": {"redshift": 0.07, "mw_ebv": 0.02}}
+    assert table.attrs["objects"] == {
+        "123": {"redshift": 0.07, "redshift_err": 0.001, "redshift_cmb": 0.07, "mw_ebv": 0.02}
+    }
 
 
 def test_snana_fits_pairs_are_joined(tmp_path):
@@ -116,7 +118,7 @@ def test_snana_fits_pairs_are_joined(tmp_path):
     for source in (tmp_path / "X_HEAD.FITS", tmp_path / "X_PHOT.FITS", tmp_path):
         table = read(source)
         assert (table.object.tolist(), table["filter"].tolist()) == (["a", "b"], ["lsst_g", "lsst_y"])
-        assert table.attrs["objects"]["b"] == {"redshift": 0.02}
+        assert table.attrs["objects"]["b"] == {"redshift": 0.02, "redshift_cmb": 0.02}
 
 
 def test_a_saturated_uvot_point_is_not_a_limit(parsed, ab):
@@ -127,3 +129,34 @@ def test_a_saturated_uvot_point_is_not_a_limit(parsed, ab):
         True,
         {"saturated": 1},
     )
+
+
+def test_alerces_rubin_reply_prefers_its_forced_photometry(parsed):
+    forced = {"oid": 170000000000000001, "band": 6, "mjd": 61300.1, "visit": 1, "psfFlux": 2900.0, "psfFluxErr": 150.0}
+    detection = forced | {"psfFlux": 3000.0, "psfFluxErr": 140.0, "psfFlux_flag": 0, "snr": 21.4}
+    reply = {"detections": [detection], "non_detections": [], "forced_photometry": [forced, forced | {"mjd": 61290.1}]}
+    table = parsed(json.dumps(reply))
+    assert table[["object", "filter", "flux_ujy"]].to_numpy().tolist() == [["170000000000000001", "lsst_u", 2.9]] * 2
+
+
+def test_the_name_servers_reply_names_its_object(parsed, ab):
+    point = {"jd": 2458000.5, "flux": 18, "fluxerr": "", "limflux": 20, "flux_unit": {"name": "VegaMag"}}
+    point |= {"filters": {"name": "R"}, "telescope": {"name": "Other"}}
+    points = [point, point | {"jd": 2457990.5, "flux": ""}]
+    table = parsed(json.dumps({"data": {"reply": {"objname": "2017a", "redshift": 0.01, "photometry": points}}}))
+    assert (ab(table), table.upper_limit.tolist()) == (pytest.approx([20.192, 18.192]), [True, False])
+    assert table.attrs["objects"] == {"2017a": {"redshift": 0.01}}
+
+
+@pytest.mark.parametrize("header", ["#Date,JD(TCB),averagemag.", "#Date JD(TCB) averagemag"])
+def test_gaias_download_has_its_name_on_top_and_words_among_its_magnitudes(parsed, header):
+    table = parsed(
+        f"Gaia20abc\n{header}\n2020-01-10 12:00:00,2458859.0,untrusted\n2020-03-04 12:00:00,2458913.0,17.2\n"
+    )
+    assert table[["object", "mjd", "filter"]].to_numpy().tolist() == [["Gaia20abc", 58912.5, "gaia_g"]]
+
+
+def test_the_marshal_has_negative_subtractions_and_uvot_in_ab(parsed):
+    header = "jdobs,filter,magpsf,sigmamagpsf,limmag,instrument,isdiffpos\n"
+    table = parsed(header + "2458000.5,g,18.9,0.1,20,P48+ZTF,False\n2458001.5,UVW1,18.9,0.1,20,Swift+UVOT,True\n")
+    assert (table["filter"].tolist(), table.flux_ujy.tolist()) == (["ztf_g", "uvot_w1"], pytest.approx([-100, 100]))

@@ -1,7 +1,7 @@
 import pytest
 
 from sngrid import InputError
-from sngrid.observations.photometry.bands import curve_for
+from sngrid.observations.photometry.curves import curve_for
 
 SPELLINGS = {
     "ztf_g": ["ztfg", "ZTF_g", "zg", "ZTF-G", "g_ZTF", "ztf::g"],

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from sngrid import InputError
-from sngrid.observations.photometry.points import time_order
+from sngrid.observations.photometry.repeats import time_order
 from sngrid.observations.reading import read_photometry
 
 
@@ -47,7 +47,7 @@ def test_a_vega_zero_point_is_on_vega(parsed, ab):
     ("columns", "cells", "message"),
     [
         ("flux,err", "100,5", "column 'flux'.*--unit flux="),
-        ("mag,err", "18,12", "--unit mag_err=cmag"),
+        ("mag,err", "18,12", "cmag.*--unit mag_err="),
         ("mag", "-17", "absolute"),
     ],
 )
@@ -181,4 +181,4 @@ def test_the_packed_sort_agrees_with_a_plain_one(size, objects):
     columns = np.c_[names, mjd, curves]
     plain = columns[keep][np.lexsort(columns[keep].T[::-1])]
     assert np.array_equal(columns[rows], plain)
-    assert np.array_equal(follows[1:], (plain[1:] == plain[:-1]).all(axis=1))
+    assert np.array_equal(follows[1:], (plain[1:, :2] == plain[:-1, :2]).all(axis=1))

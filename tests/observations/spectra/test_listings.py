@@ -85,3 +85,16 @@ def test_a_bare_folder_is_named_and_dated_by_its_files(saved):
     saved("4000 2\n5000 3\n", "bare/sn2017a-20170918.flm")
     folder = saved("4000 2\n5000 3\n", "bare/2017a_MJD58020.5.dat").parent
     assert [(spectrum.object, spectrum.mjd) for spectrum in read(folder)] == [("2017a", 58020.5), ("2017a", 58014)]
+
+
+def test_a_semicolon_in_a_quoted_remark_separates_nothing(sample):
+    assert read(sample("wiserep-semicolon")).index.mjd.tolist() == [62935, 62937]
+
+
+@pytest.mark.parametrize(
+    ("name", "counts"),
+    [("wiserep-synthetic", "supernova: 1"), ("osc-host-spectrum.json", "supernova: 1; a model's prediction: 1")],
+)
+def test_models_and_hosts_are_left_out_and_counted(sample, name, counts):
+    with pytest.raises(InputError, match=f"Left out: not of the {counts}"):
+        read(sample(name))

@@ -119,3 +119,44 @@ def test_specutils_spectra_are_read():
     )
     check(read_spectra(spectrum)[0])
     assert len(read_spectra([spectrum, spectrum])) == 2
+
+
+def test_a_line_of_columns_tells_the_flux_from_the_rest_wavelength(sample):
+    spectrum = read_spectra(sample("spectrum-rest-wavelength-column.txt"))[0]
+    assert (spectrum.wavelength[0], spectrum.flux[0], spectrum.flux_err[0]) == (4000, 1.139e-15, 5.694e-17)
+    assert (spectrum.frame, spectrum.object, spectrum.mjd) == ("observer", "SN2031am", 62940.3)
+
+
+def test_a_flux_that_is_a_multiple_of_the_wavelength_is_refused_with_the_right_columns(parsed):
+    content = text("", WAVELENGTH, (WAVELENGTH / 1.02).round(1), FLUX, FLUX / 10)
+    with pytest.raises(InputError, match=r"multiple of the wavelengths.*--column flux=col3 --column flux_err=col4"):
+        parsed(content)
+    check(parsed(content, columns={"flux": "col3", "flux_err": "col4"})[0])
+
+
+def test_row_numbers_are_not_wavelengths(parsed):
+    check(parsed(text("", range(21), WAVELENGTH, FLUX, FLUX / 10))[0])
+
+
+def test_a_second_spectrum_is_not_an_error_and_a_variance_is_told_by_the_noise(parsed):
+    rng, axis = np.random.default_rng(1), np.arange(4000, 5000)
+    flux = rng.normal(1, 0.02, (2, 1000))
+    second = parsed(text("", axis, *flux))[0]
+    assert np.isnan(second.flux_err).all() and "Columns not used: col3." in second.notes
+    for third in (0.02, 0.02**2):
+        assert parsed(text("", axis, flux[0], [third] * 1000))[0].flux_err[0] == pytest.approx(0.02)
+
+
+def test_an_extension_gives_the_errors_and_unused_rows_are_named(sample):
+    spectrum = read_spectra(sample("spectrum-variance-extension.fits.gz"))[0]
+    np.testing.assert_allclose(spectrum.flux_err / spectrum.flux, 0.05, rtol=1e-4)
+    assert "2 are not used" in read_spectra(sample("spectrum-three-rows.fits.gz")).attrs["notes"][0]
+
+
+def test_keywords_give_the_medium_and_the_date(sample, parsed):
+    vacuum = read_spectra(sample("spectrum-vacuum-keyword.txt"))[0]
+    assert (vacuum.medium, vacuum.wavelength[0]) == ("vacuum", pytest.approx(4000))
+    assert "--column flux_err=col3" in vacuum.notes[0]
+    dated = read_spectra(sample("spectrum-obs-date.flm"))[0]
+    assert (dated.object, dated.mjd) == ("2031ao", pytest.approx(62939.6))
+    assert parsed(text("# DATE-OBS= '2017-09-18'\n# UT = '06:00:00'", WAVELENGTH, FLUX))[0].mjd == 58014.25

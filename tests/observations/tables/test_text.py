@@ -44,6 +44,15 @@ SAVED_AS = {
               "JD\tFilt\tomag\te_omag\nd\t \tmag\tmag\n------\t-\t-----\t----\n"
               "8001.0\tr\t18.25\t0.05\n8002.0\tg\t19.50\t0.10\n",
     "signal to noise": "S/N,mjd,band,mag,err\n20,58000.5,r,18.25,0.05\n10,58001.5,g,19.5,0.1\n",
+    "quoted semicolons": 'mjd,band,mag,err,note\n58000.5,r,18.25,0.05,"a; b; c; d; e"\n58001.5,g,19.5,0.1,"f; g"\n',
+    "unquoted semicolons": "mjd,band,mag,err,streams\n58000.5,r,18.25,0.05,a;b\n58001.5,g,19.5,0.1,a;b\n",
+    "short rows": "mjd,band,mag,err,note\n58000.5,r,18.25,0.05\n58001.5,g,19.5,0.1,cloud\n",
+    "decimal commas within cells": "mjd;band;mag\n58 000,5;r;18,25 ± 0,05\n58.001,5;g;19,5 ± 0,1\n",
+    "runs of tabs": "mjd\t\tband\tmag\terr\n58000.5\tr\t\t18.25\t0.05\n58001.5\tg\t\t19.5\t0.1\n",
+    "an empty column between tabs": "mjd\tnote\tband\tmag\terr\n58000.5\t\tr\t18.25\t0.05\n58001.5\t\tg\t19.5\t0.1\n",
+    "commented header above words": "# mjd band mag err telescope\n"
+                                    "58000.5 r 18.25 0.05 La Silla\n58001.5 g 19.5 0.1 Las Campanas\n",
+    "offset in a remark": "# Times are JD-2450000\nt,band,mag,err\n8001,r,18.25,0.05\n8002,g,19.5,0.1\n",
     "row numbers": "id,mjd,band,mag,err\n1,58000.5,r,18.25,0.05\n2,58001.5,g,19.5,0.1\n",
 }  # fmt: skip
 
@@ -58,15 +67,17 @@ def test_a_table_reads_the_same_however_it_was_saved(parsed, way):
     [
         ("", "empty"),
         ("<!DOCTYPE html><html>Please log in</html>", "web page"),
-        ("time,band,mag,err\n9922.75,V,15.2,0.02\n", "--time-format: JD-2450000"),
+        ("time,band,mag,err\n9922.75,V,15.2,0.02\n", "JD-2450000.*--time-format"),
         ("MJD_B,B,B_err,MJD_V,V,V_err\n58922.25,15.2,0.02,58930.1,15.1,0.02\n", "times of their own"),
         (HEADER, "empty"),
         (CLEAN.replace("19.5", "about 19"), "data row 2, column 'mag': 'about 19' is not a number"),
         (HEADER + "#DIV/0!,r,18,0.1\n" + SECOND, "data row 1, column 'mjd'"),
         (CLEAN.replace("19.5", "19,5"), "more cells than the 4 columns"),
+        (HEADER + FIRST.replace("8.25", "\0\0\0\0") + SECOND, "line 2: NUL bytes"),
+        (CLEAN + "\0" * 100, "line 4: NUL bytes"),
         (CLEAN.encode("utf-16"), "UTF-8"),
-        ("mjd,band,mag,mag\n58000,r,18,19\n", "--column mag=mag or mag=mag.1"),
-        ("58000.5 18.2 0.1\n58001.5 18.3 0.1\n", "--column time=NAME"),
+        ("mjd,band,mag,mag\n58000,r,18,19\n", "'mag' and 'mag.1' could both be the mag"),
+        ("58000.5 18.2 0.1\n58001.5 18.3 0.1\n", "--column time=col1"),
         ("mjd B V R\n58000.5 15.1 15.2 15.3\n58001.5 15.4 15.5\n58002.25 15.25 15.2 15.3\n", "rows are short"),
     ],
 )

@@ -1,4 +1,4 @@
-"""Entries of the Open Supernova Catalog, in its early and later schemas."""
+"""Entries of the Open Supernova Catalog, in its early and later schemas (the keys of astrocatalogs/astrocats)."""
 
 from __future__ import annotations
 
@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sngrid.errors import InputError
+from sngrid.observations.collection import Spectra, in_memory
 from sngrid.observations.options import Options
-from sngrid.observations.photometry.bands import plain_name
+from sngrid.observations.spectrum import to_spectrum
 from sngrid.observations.tables.cells import to_degrees, to_number, to_text
 from sngrid.observations.tables.table import Table
-from sngrid.schema import Array
+from sngrid.observations.tables.times import read_times
 
 Entry = dict[str, Any]
 
@@ -28,7 +30,7 @@ _KEYS = {
     "instrument": ("instrument",),
     "telescope": ("telescope", "survey"),
 }
-_CORRECTED = ("kcorrected", "scorrected", "mcorrected")
+_CORRECTED = ("kcorrected", "scorrected", "mcorrected", "restframe")
 _AMATEURS = re.compile(r"VSNET|AAVSO|AFOEV", re.I)
 
 
@@ -80,19 +82,29 @@ def catalogue_photometry(entries: dict[str, Entry], source: str, options: Option
             if isinstance(row["time"], list):  # the start and end of an exposure
                 row["time"] = np.mean([to_number(str(time)) or np.nan for time in row["time"]])
             rows.append(
-                row | {"object": name, "paper": str(point.get("source")), "problem": _problem(point, row, amateurs)}
+                row | {"object": name, "reference": str(point.get("source")), "problem": _problem(point, row, amateurs)}
             )
     table = catalogue_table(entries, rows, source, options)
     if not rows:
         raise table.error("the entry has no photometry.")
     for reason in sorted({row["problem"] for row in rows} - {""}):
         table = table.without((table.frame.problem == reason).to_numpy(), reason)
-    return table.without(_copies(table), "repeated by another source")
+    # The schema has `upperlimit` only where it is true, so an entry with none is a table that marks none.
+    table.frame = table.frame.drop(
+        columns=["problem", *["upper_limit"] * (not any(row["upper_limit"] for row in rows))]
+    )
+    return table
+
+
+def _is_model(record: Entry) -> bool:
+    return "realization" in record or "model" in record or bool(record.get("simulated"))
 
 
 def _problem(point: Entry, row: Entry, amateurs: set[str]) -> str:
-    if "realization" in point or "model" in point:
+    if _is_model(point):
         return "a model's prediction"
+    if point.get("lowerlimit"):
+        return "a lower limit"
     if any(point.get(key) for key in _CORRECTED):
         return "already corrected for dust or redshift"
     if point.get("host") or point.get("includeshost"):
@@ -102,17 +114,29 @@ def _problem(point: Entry, row: Entry, amateurs: set[str]) -> str:
     return "amateur estimate" if row["mag_err"] is None and amateurs & set(str(point.get("source")).split(",")) else ""
 
 
-def _copies(table: Table) -> Array:
-    """Points that another source has too, but for the rounding of time and magnitude. The one with an error stays."""
-    points = pd.DataFrame({"object": table.text("object"), "band": [plain_name(band) for band in table.text("band")]})
-    points = points.assign(time=table.numbers("time"), mag=table.numbers("mag"), paper=table.text("paper"))
-    points = points.assign(bare=~(table.numbers("mag_err") > 0)).dropna().sort_values(["object", "band", "time"])
-    points = points.assign(row=points.index, slack=np.where(points.time == points.time.round(1), 0.051, 0.0051))
-    copies = np.zeros(len(table.frame), bool)
-    for before in map(points.shift, (1, 2, 3)):
-        same = (points.object == before.object) & (points.band == before.band) & (points.paper != before.paper)
-        same &= (points.time - before.time < np.maximum(points.slack, before.slack)) & (
-            abs(points.mag - before.mag) < 0.0051
-        )
-        copies[np.where(before.bare.eq(True), before.row, points.row)[same].astype(int)] = True
-    return copies
+def catalogue_spectra(entries: dict[str, Entry], source: str, options: Options) -> Spectra:
+    found = [(name, record) for name, entry in entries.items() for record in records(entry, "spectra")]
+    rows = [{"object": name, "time": record.get("time"), "place": n} for n, (name, record) in enumerate(found)]
+    table = catalogue_table(entries, rows, source, options)
+    if not rows:
+        raise table.error("the entry has no spectra.")
+    table = table.without(np.array([bool(record.get("host")) for _, record in found]), "not of the supernova")
+    table = table.without(np.array([_is_model(found[n][1]) for n in table.frame.place], bool), "a model's prediction")
+    if table.frame.empty:
+        raise table.nothing_usable()
+    table, spectra = table.chosen_object(), []
+    for place, mjd in zip(table.frame.place, read_times(table, "time"), strict=True):
+        name, record = found[place]
+        listed = {role: record.get(role) for role in ("deredshifted", "dereddened")}
+        listed |= {"object": name, "mjd": mjd, "redshift": table.objects[name].get("redshift")}
+        listed |= {"wavelength_unit": first_of(record, "u_wavelengths", "waveunit")}
+        listed |= {"flux_unit": first_of(record, "u_fluxes", "fluxunit")}
+        listed |= {"medium": "vacuum" * bool(record.get("vacuumwavelengths"))}
+        label = f"{source}, spectrum {to_text(record.get('filename')) or place + 1}"
+        try:
+            frame = pd.DataFrame(record.get("data")).rename(columns=lambda n: f"col{n + 1}")
+            spectra.append(to_spectrum(Table(frame, label, options), listed))
+        except (InputError, ValueError, TypeError) as error:
+            table.count("unreadable spectrum", 1)
+            table.notes.append(str(error))
+    return in_memory(spectra, table, {name: preferred(entry, "claimedtype") for name, entry in entries.items()})
