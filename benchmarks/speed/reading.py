@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from astropy.table import Table
+from pyarrow import csv, parquet
 
 from benchmarks.speed.measuring import Timing, command, seconds
 from benchmarks.speed.peers.pandas_photometry import read_table
 from sngrid import read_photometry, read_spectra
+from sngrid.observations.reading import read_partition
 from sngrid.observations.writing import write_csv
 
 SAME_WORK = "pandas: parsing, fluxes, order and repeats"
@@ -56,6 +59,18 @@ def tables(folder):
     yield Timing("Read a catalogue entry", "SN 2004et", "Python", seconds(partial(read_photometry, entry), 10))
 
 
+def partitions(folder):
+    """The same survey with a row for each object, as LSDB stores light curves."""
+    write_survey(flat := folder / "survey.csv", 10**6, False)
+    points, path = csv.read_csv(flat).combine_chunks(), folder / "partition.parquet"
+    offsets = np.arange(0, len(points) + 1, 100, dtype=np.int32)
+    lists = {name: pa.ListArray.from_arrays(offsets, points[name].chunk(0)) for name in points.column_names[1:]}
+    curves = pa.StructArray.from_arrays(lists.values(), lists)
+    parquet.write_table(pa.table({"object": points["object"].take(offsets[:-1]), "lc": curves}), path)
+    ours, floor = (seconds(partial(reader, path), 3) for reader in (read_partition, parquet.read_table))
+    yield Timing("Read a nested partition", "10,000 objects", "Python", ours, "the floor: pyarrow alone", floor)
+
+
 def write_download(folder, count):
     """As from WISeREP, as a folder and a zip. The files are short, since opening a collection reads none of them."""
     folder.mkdir()
@@ -96,4 +111,5 @@ def spectra(folder):
 
 def timings(folder):
     yield from tables(folder)
+    yield from partitions(folder)
     yield from spectra(folder)

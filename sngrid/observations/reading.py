@@ -34,8 +34,8 @@ from sngrid.observations.tables.times import with_whole_dates
 from sngrid.observations.vocabulary import ROLES, object_in_path, object_key
 
 _NOT_DATA = re.compile(
-    r"(?i)(^|/)(readme|licen[sc]e|_(common_)?metadata|_success)[^/]*$|\.(md|readme|png|jpe?g|pdf|html|py|log|list|ignore)$"
-    r"|HEAD\.FITS(\.gz)?$"
+    r"(?i)(^|/)(readme|licen[sc]e|_(common_)?metadata|_success)[^/]*$|HEAD\.FITS(\.gz)?$"
+    r"|\.(md|readme|png|jpe?g|pdf|html|py|log|list|ignore)$"
 )
 
 
@@ -105,9 +105,9 @@ def read_spectra(source: Any, **options: Any) -> Spectra:
 def list_partitions(folder: str | os.PathLike[str]) -> list[Path]:
     """The partitions of a HATS catalogue or collection, or else a folder's Parquet files. None of them is opened."""
     path = Path(folder).expanduser().absolute()
-    names = names_within(path) if path.is_dir() and not hats.leaves(path) else ()
-    files = [path / name for name in names if name.endswith((".parquet", ".pq")) and not _NOT_DATA.search(name)]
-    return files or hats.leaves(path)
+    if (leaves := hats.leaves(path)) or not path.is_dir():
+        return leaves
+    return [path / name for name in names_within(path) if name.endswith((".parquet", ".pq"))]
 
 
 def read_partition(partition: str | os.PathLike[str], **options: Any) -> pd.DataFrame:

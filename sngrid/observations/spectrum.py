@@ -121,7 +121,7 @@ def _with_roles(table: Table) -> Table:
         return table.with_roles(flux=magnitudes)
     if (table.find("wavelength") and table.find("flux")) or not unnamed_columns(table):
         return table
-    wavelength = table.find("wavelength") or table.columns[0]
+    wavelength = table.find("wavelength") or next(name for name in table.columns if name != table.find("flux"))
     others = [name for name in table.columns if name not in (wavelength, *table.candidates("wavelength"))]
     return table.with_roles(wavelength=wavelength, flux=table.find("flux") or next(iter(others), wavelength))
 

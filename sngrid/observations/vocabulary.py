@@ -46,7 +46,7 @@ _NAMES = {
     "zero_point": "zp zeropoint zpt magzp zeropt",
     "upper_limit": "upperlimit isupperlimit isupper islimit isul ul uplim upperlim ulim nondet "
     "nondetection limitflag lmag lmagnitude lflux limit lim",
-    "detected": "detected isdetection detection isdetected det",
+    "detected": "detected isdetection detection isdetected",
     "status": "type flag flags status tag note notes comment comments remarks dq quality qual dataquality",
     "rejected": "bad isbad reject rejected exclude excluded outlier masked",
     "accepted": "good isgood valid isvalid use",

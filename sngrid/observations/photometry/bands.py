@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sngrid.observations.options import as_arguments
 from sngrid.observations.photometry.curves import (
     PLAIN,
     curve_for,
@@ -196,7 +197,7 @@ def _band(name: str, stated_curve: str, system: str, instrument: str) -> Band:
     if re.match(r"vega|johnson|cousins|landolt|bessel|2mass|swift|uvot", word):
         return Band(name, curve, "vega")
     known = re.fullmatch(r"|standard|natural|unknown", word)
-    problem = f"unknown magnitude system {system} (give --system {name}=ab or vega)"
+    problem = f"unknown magnitude system {system} (give {as_arguments({'systems': {name: 'ab'}})} or vega)"
     return Band(name, curve, "", "" if known else problem)
 
 
@@ -244,9 +245,9 @@ def _apply_options(table: Table, bands: list[Band]) -> list[Band]:
         usual = usual_system(curve, band.curve)
         problem = "" if band.name in systems else band.problem
         if not curve:
-            problem = f"unknown band {band.name} (give --filter {band.name}=CURVE)" if band.name else "no band"
+            advice = {"filters": {band.name: "CURVE"}}
+            problem = f"unknown band {band.name} (give {as_arguments(advice)})" if band.name else "no band"
             if band.name in wanted:
-                advice = {"filters": {band.name: "CURVE"}}
                 raise table.ask(f"unknown band {band.name}.", None, advice, filters={band.name: "sdss_r"})
             if band.name in _UNFILTERED or band.name.lower().strip("-") in _UNFILTERED:
                 problem = f"unfiltered or visual, band {band.name}"

@@ -8,7 +8,8 @@ from sngrid.observations.vocabulary import ROLES, USUAL_NAMES, split_name
 
 VALUE = re.compile(r"[<>]?[-+−]?(\d[\d.,]*|\.\d+)([ed][-+]?\d+)?( ?[(±].*)?|\d+[-/.]\d+[-/.]\d+.*", re.I)
 _UNIT = re.compile(r"[(\[].*[)\]]|d|days?|mag|ab|å|aa|angstroms?|[nuµ]m|[munµ]?jy|mpc|k|cm|km/s|erg.*|m_?sun", re.I)
-_AXES = {*ROLES["time"], *ROLES["wavelength"], *ROLES["redshift"], "file"}
+_SAMPLED = {*ROLES["time"], *ROLES["wavelength"]}
+_AXES = {*_SAMPLED, *ROLES["redshift"], "file"}
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -22,7 +23,9 @@ def names_in(line: str, separator: str) -> list[str]:
     line = re.sub(r"(?i)^[#%]+ *(col(umn)?s? *[:=])?", "", line.strip(" "))
     if separator != " " and separator in line:
         return split(line.rstrip(separator + " "), separator)
-    return [cell.strip('",') for cell in re.findall(r'"[^"]*"|[^\s(\[]+(?: ?\([^)]*\)| ?\[[^]]*\])?|\S+', line)]
+    if separator == " " and len(names := re.split(r",(?![^(\[]*[)\]])", line.rstrip(", "))) > 1:
+        return [name.strip('" ') for name in names]
+    return [name.strip('"') for name in re.findall(r'"[^"]*"|[^\s(\[]+(?: ?\([^)]*\)| ?\[[^]]*\])?\S*|\S+', line)]
 
 
 def find_header(lines: list[str], filled: list[int], separator: str, width: int) -> tuple[int | None, int]:
@@ -32,6 +35,7 @@ def find_header(lines: list[str], filled: list[int], separator: str, width: int)
     """
     first = next((n for n in filled if _is_row(split(lines[n], separator), width)), len(lines))
     worded = [n for n in range(first) if re.search(r"[^\W\d_]", lines[n])]
+    all_numbers = first < len(lines) and all(map(VALUE.fullmatch, split(lines[first], separator)))
     scores, plain = {}, set(filled)
     for n in range(min(first + 10 * (separator != " "), filled[-1] + 1)):  # an export's details may pass for rows
         if re.match(r"(?i)\W*+(?!col)[\w -]+[:=] |#Column\t", lines[n]) and n not in plain:
@@ -40,6 +44,9 @@ def find_header(lines: list[str], filled: list[int], separator: str, width: int)
         values = sum(bool(VALUE.fullmatch(name)) for name in names)
         keys = {split_name(name)[0] for name in names if len(name) < 60 and values < len(names) / 2}
         known = len(keys & USUAL_NAMES) + ("z" in keys)
+        opens_with_role = known and split_name(names[0])[0] in USUAL_NAMES - {"name"}
+        if n not in plain and all_numbers and opens_with_role and not keys & _SAMPLED:
+            continue  # a remark such as `# Flux calibrated`
         fits = width / 2 < len(names) and width in (len(names), len(split(lines[n], separator)))
         adjoins = n < first if n in plain else n in worded[-1:]
         # Rows with gaps, or with spaces in their cells, are not as wide as their header.

@@ -128,15 +128,15 @@ class Table:
         found = [column for column in self.named(*ROLES[role]) if column not in self.options.columns.values()]
         if not found:
             return found
-        if role in ("object", "redshift"):
+        if role in ("object", "redshift", "system"):
             found = [name for name in found if not self._is_namesake(name)]
         if len(found) > 1 and role in _AGREEMENT:
             found = [name for name in found if self.frame[name].first_valid_index() is not None] or found
         return sorted(found, key=lambda name: not self.unit(name)) if role == "flux" else found
 
     def _is_namesake(self, column: str) -> bool:
-        """`SN` may be a signal-to-noise ratio, and `z` a band."""
-        if split_name(column)[0] not in ("sn", "z"):
+        """`SN` may be a signal-to-noise ratio, `sys` an error, and `z` a band."""
+        if split_name(column)[0] not in ("sn", "sys", "z"):
             return False
         cells = filter(None, map(to_text, self.frame[column].array[:200]))
         numbers = [to_number(split_cell(cell)[0]) for cell in islice(cells, 5)]

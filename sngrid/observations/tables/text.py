@@ -19,7 +19,7 @@ from sngrid.observations.tables.cells import MISSING, has_decimal_commas
 from sngrid.observations.tables.files import Content, as_utf8
 from sngrid.observations.tables.header import VALUE, distinct, find_header, names_in, split, units_in
 from sngrid.observations.tables.table import Table
-from sngrid.observations.vocabulary import ROLES, designation_in, split_name, statements
+from sngrid.observations.vocabulary import ROLES, USUAL_NAMES, designation_in, split_name, statements
 
 MAX_COLUMNS, MAX_LINE = 2000, 100_000
 _HEAD_LINES, _HEAD_BYTES = 2000, 2**22
@@ -29,20 +29,17 @@ _HASH = r"#(?!N/A|[A-Z/0]+[!?][,;\t])"  # not a spreadsheet's #DIV/0!
 _REMARK = re.compile(rf'[\s,;"]*$|\s*({_HASH}|%|@|//|```|sep=.$)|[\s|+:,;]*[-=_]{{3}}[-=_\s|+:,;]*$')
 _REMARK_AMONG_ROWS = rf"[\r\n](?:[ \t]*{_HASH}[^\r\n]*|[-=]{{3}}[-= |+]*(?![^\r\n]))".encode()
 _QUOTED_OR_DECIMAL = r'"[^"]*"|(?<![^;\t |])-?\d+,\d+([eE][-+]?\d+)?(?![^;\t |])'
+_SPACED_DATE = rb"(?<!\S)((?:19|20)\d\d) +([A-Z][a-z]{2,8}|[01]?\d)\.? +([0-3]?\d(?:\.\d+)?)(?!\S)"
 _NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper(), word.title())} | {"NaN"})
 
 
 def parse_text(content: Content, source: str, options: Options | None = None) -> Table:
     """Titles, remarks and footnotes become the table's `comments`, and what they state its `meta`."""
     content = as_utf8(content, source)
-    lines = _lines(content[:_HEAD_BYTES])
+    lines = _lines(content)
     if max(map(len, lines), default=0) > MAX_LINE:
         raise InputError(f"{source} has a line past the limit of {MAX_LINE:,} characters.")
-    filled = [
-        n
-        for n, line in enumerate(lines)
-        if line[:1].isdigit() or line.lstrip()[:1].isdigit() or not _REMARK.match(line)
-    ]
+    filled = [n for n, line in enumerate(lines) if line.lstrip()[:1].isdigit() or not _REMARK.match(line)]
     if not filled:
         raise InputError(f"{source}: the table is empty.")
     try:
@@ -51,15 +48,14 @@ def parse_text(content: Content, source: str, options: Options | None = None) ->
         raise InputError(f"{source}: the rows do not form a table: {str(error).strip()}.") from None
 
 
-def _lines(content: bytes) -> list[str]:
-    return [
-        line.rstrip("\n") for line in islice(io.TextIOWrapper(io.BytesIO(content), "utf-8", "replace"), _HEAD_LINES)
-    ]
+def _lines(content: Content) -> list[str]:
+    stream = io.TextIOWrapper(io.BytesIO(content[:_HEAD_BYTES]), "utf-8", "replace")
+    return [line.rstrip("\n") for line in islice(stream, _HEAD_LINES)]
 
 
 def _parse(content: Content, lines: list[str], filled: list[int], table: Table) -> Table:
     sample = [lines[n] for n in filled[-12:] if re.search(r"\d", lines[n])] or [lines[filled[-1]]]
-    separator = _separator(sample, [lines[n] for n in filled[:1]])
+    separator = _separator(sample, next((line.lstrip("#%") for line in lines if "\t" in line), ""))
     sample = [line for line in sample if not _is_footnote(line, separator)] or sample
     widths = [len(split(line, separator)) for line in sample]
     width = max(widths, key=lambda width: (widths.count(width), width))
@@ -73,7 +69,9 @@ def _parse(content: Content, lines: list[str], filled: list[int], table: Table) 
     for n in () if header is None else range(header + 1, min(start + 1, len(lines))):
         if (units := units_in(lines[n], names, separator)) is not None:
             table.units, start = units, next((row for row in filled if row > n), len(lines))
-    table.comments = "\n".join(line for n, line in enumerate(lines[:start]) if n != header)
+    # A remark of as many words as there are columns passes for their names, and may still state something.
+    named = header in filled or not USUAL_NAMES.isdisjoint(split_name(name)[0] for name in names[:1])
+    table.comments = "\n".join(line for n, line in enumerate(lines[:start]) if n != header or not named)
     body = _body(content, start, separator, table)
     table.meta = statements(table.comments)
     table.descriptions = dict(re.findall(r"(?m)^#Column\t(\S+)\t\S+\t([^\t\n]*)", table.comments))
@@ -87,7 +85,7 @@ def _parse(content: Content, lines: list[str], filled: list[int], table: Table) 
     return _with_rows(table, body, names, separator, rows)
 
 
-def _separator(rows: list[str], top: list[str]) -> str:
+def _separator(rows: list[str], first_with_tabs: str) -> str:
     """That of the rows of the commonest shape, apart from quoted text and decimal commas. A space stands for blanks."""
     masked = (re.sub(_QUOTED_OR_DECIMAL, "x", row) if re.search(r'\S[;\t |]+\S|"', row) else row for row in rows)
     shapes = Counter(re.sub(r"[^;\t,|&]+", "x", row.rstrip(" ")) for row in masked)
@@ -98,7 +96,8 @@ def _separator(rows: list[str], top: list[str]) -> str:
     except csv.Error:
         return " "
     # People also line columns up with runs of tabs, or with tabs among spaces.
-    even = len({len(row.split()) for row in rows + top}) == 1 and re.search(r"\t *\t", rows[-1] + top[0])
+    rows = [first_with_tabs, *rows]
+    even = len({len(row.split()) for row in rows}) == 1 and re.search(r"\t *\t", "\n".join(rows))
     return " " if separator == "\t" and (even or re.search(r"(^|\t) *[-+\d.e]+ +-?\d*\.\d", rows[-1])) else separator
 
 
@@ -106,16 +105,14 @@ def _is_footnote(line: str, separator: str) -> bool:
     cells = split(line, separator)
     words = cells if separator == " " else "".join(cells[:1]).split()
     in_words = len(words) > 2 and re.search("[a-z]{3} [a-z]", " ".join(words)) and not any(map(VALUE.fullmatch, cells))
-    return bool(in_words or re.match(r"(?i)\W*(totals?|sum|end|notes?)([\s:.,;\"]|$)", line))
+    return bool(in_words or re.match(r"(?i)\W*(totals?|sum|end|notes?)([:.]|$)", "".join(cells[:1])))
 
 
 def _body(content: Content, start: int, separator: str, table: Table) -> Any:
     """The rows. Footnotes go to the table's `comments`, and remarks among the rows to its `asides`."""
     offset = sum(len(end[0]) for end in islice(re.finditer(rb"[^\r\n]*(?:\r\n?|\n|$)", content), start))
-    ending = (
-        line.decode(errors="replace")
-        for line in content[max(offset, len(content) - 4000) :].splitlines(keepends=True)[:0:-1]
-    )
+    tail = content[max(offset, len(content) - 4000) :].splitlines(keepends=True)
+    ending = (line.decode(errors="replace") for line in reversed(tail[1:]))
     footer = list(takewhile(lambda line: _REMARK.match(line) or _is_footnote(line.strip("\r\n"), separator), ending))
     table.comments = "\n".join([table.comments, *map(str.strip, reversed(footer))]).strip("\n")
     table.count("closing row", sum(not _REMARK.match(line) for line in footer))
@@ -139,11 +136,8 @@ def _uneven(body: bytes, heading: str, names: list[str], table: Table) -> Table:
         return replace(table, frame=cells.iloc[:, : len(names)].set_axis(names, axis=1).assign(**{names[-1]: last}))
     body = re.sub(rb"(?m)^(SN|AT) (\d{4}[A-Za-z]+)(?=[ \t])", rb"\1\2", body)
     if "date" in heading.lower():
-        body = re.sub(
-            rb"\b((?:19|20)\d\d) +([A-Z][a-z]{2,8}|[01]?\d)\.? +([0-3]?\d(\.\d+)?)\b(?!\.)", rb"\1-\2-\3", body
-        )
-        body = re.sub(rb"(\d{4}-\d\d-\d\d) (\d\d:\d\d)", rb"\1T\2", body)
-    rows = [row for row in _lines(body[:_HEAD_BYTES]) if row.strip()]
+        body = re.sub(rb"(\d{4}-\d\d-\d\d) (\d\d:\d\d)", rb"\1T\2", re.sub(_SPACED_DATE, rb"\1-\2-\3", body))
+    rows = [row for row in _lines(body) if row.strip()]
     table.ragged = any(len(split(row, " ")) < len(names) for row in rows)
     return _with_rows(table, io.BytesIO(body), names, " ", rows)
 

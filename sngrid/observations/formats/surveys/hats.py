@@ -7,6 +7,7 @@ of folders is that of "HATS Directory Scheme" in the documentation of astronomy-
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from sngrid.observations.options import Options
 from sngrid.observations.tables.containers import from_pandas, open_parquet
 from sngrid.observations.tables.files import Content
 from sngrid.observations.tables.table import Table
+from sngrid.schema import Array
 
 _BOOKKEEPING = ("Norder", "Dir", "Npix", "_healpix_29", "__index_level_0__")
 _OF_EVERY_POINT = ("band", "instrument", "telescope", "system", "zero_point")
@@ -30,9 +32,8 @@ _OF_EVERY_POINT = ("band", "instrument", "telescope", "system", "zero_point")
 def leaves(folder: Path) -> list[Path]:
     """The partitions of a HATS catalogue, or of a collection's main one; none for another folder."""
     if (collection := folder / "collection.properties").is_file():
-        if not (
-            main := re.search(r"(?m)^hats_primary_table_url *= *(.+?)\s*$", collection.read_text("utf-8", "replace"))
-        ):
+        properties = collection.read_text("utf-8", "replace")
+        if not (main := re.search(r"(?m)^hats_primary_table_url *= *(.+?)\s*$", properties)):
             raise InputError(f"{collection} does not name its hats_primary_table_url.")
         folder = folder / main[1]
     found = [leaf for top in (folder / "dataset", folder) for leaf in top.glob("Norder=*/Dir=*/Npix=*")]
@@ -49,8 +50,11 @@ def _lists_in(column: pa.Array) -> dict[str, pa.Array]:
         offsets = pa.array(np.r_[0, np.cumsum(pc.list_value_length(column).fill_null(0).to_numpy())])
         fields = zip(column.type.value_type, column.flatten().flatten(), strict=True)
         return {field.name: pa.LargeListArray.from_arrays(offsets, values) for field, values in fields}
-    fields = zip(column.type, column.flatten(), strict=True) if pa.types.is_struct(column.type) else ()  # type: ignore[assignment]
-    return {field.name: values for field, values in fields if _is_list(field.type)}
+    if not pa.types.is_struct(column.type):
+        return {}
+    return {
+        field.name: lists for field, lists in zip(column.type, column.flatten(), strict=True) if _is_list(field.type)
+    }
 
 
 def nested_tables(content: Content, source: str, options: Options) -> list[Table]:
@@ -70,19 +74,18 @@ def nested_tables(content: Content, source: str, options: Options) -> list[Table
     if options.kind == "objects":
         return [objects]
     names = objects.text("object")
-    objects.objects = row_facts(replace(objects, left_out=objects.left_out.copy(), notes=[]))
+    objects.objects = row_facts(replace(objects, left_out=Counter(), notes=[]))
     objects.notes += [f"The nested column {name!r} is not used." for name in nests.keys() - curves.keys()]
     if options.keep_going:
-        objects.emptied = dict.fromkeys(names, f"{source}: its light curve is empty.")
-    of_points = {
-        role: name
-        for role, name in options.columns.items()
-        if role in _OF_EVERY_POINT or name not in schema.names or name in nests.get("", ())
-    }
-    return [
-        replace(_points(objects, names, lists), options=replace(options, columns=of_points))
-        for lists in curves.values()
-    ]
+        empty = sum(_lengths(lists)[0] for lists in curves.values()) == 0
+        objects.emptied = dict.fromkeys(names[empty], f"{source}: its light curve is empty.")
+    of_objects = {role: "" for role in objects.options.columns if role not in _OF_EVERY_POINT} | {"object": ""}
+    options = options.updated({"columns": of_objects})
+    return [replace(_points(objects, names, lists), options=options) for lists in curves.values()]
+
+
+def _lengths(lists: dict[str, pa.Array]) -> Array:
+    return np.array([pc.list_value_length(column).fill_null(0).to_numpy() for column in lists.values()])
 
 
 def _is_light_curve(lists: dict[str, pa.Array], source: str, options: Options) -> bool:
@@ -101,8 +104,8 @@ def _objects(columns: dict[str, pa.Array], source: str, options: Options) -> Tab
     return replace(table, frame=frame, options=table.options.updated({"columns": {"object": ""}}))
 
 
-def _points(objects: Table, names: np.ndarray, lists: dict[str, pa.Array]) -> Table:
-    lengths = [pc.list_value_length(column).fill_null(0).to_numpy() for column in lists.values()]
+def _points(objects: Table, names: Array, lists: dict[str, pa.Array]) -> Table:
+    lengths = _lengths(lists)
     if len(uneven := np.flatnonzero(np.ptp(lengths, axis=0))):
         raise objects.error(f"the lists in the light curve of {names[uneven[0]]} differ in length.")
     owner = np.repeat(np.arange(len(names)), lengths[0])
@@ -111,4 +114,4 @@ def _points(objects: Table, names: np.ndarray, lists: dict[str, pa.Array]) -> Ta
     for name in (name for role in _OF_EVERY_POINT for name in objects.candidates(role) if name not in frame):
         frame[name] = objects.frame[name].to_numpy()[owner]
     frame["object"] = pd.Categorical(names).take(owner)
-    return replace(objects, frame=frame, used=set(), left_out=objects.left_out.copy())
+    return replace(objects, frame=frame, used=set(), left_out=Counter())
