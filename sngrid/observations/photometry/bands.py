@@ -75,7 +75,8 @@ def read_bands(
         for row, camera in zip(rows, instruments, strict=True)
     ]
     if moments is not None and any(band.curve.startswith(("uvot_w", "uvot_m")) for band in bands):
-        codes, bands = _with_uvot(table, codes, bands, moments, [not camera for camera in instruments])
+        unassigned = [not (camera or row[1]) for row, camera in zip(rows, instruments, strict=True)]
+        codes, bands = _with_uvot(table, codes, bands, moments, unassigned)
     _check_capitals(table, bands)
     systems = stated_systems(table)
     bands = [band if band.system else replace(band, system=system_of(band.curve, systems)) for band in bands]

@@ -80,3 +80,8 @@ def test_a_ground_based_point_in_one_of_many_uvot_visits_stays_ground_based(pars
     visits = "".join(f"{58000 + n},UVW1,15\n" for n in range(5))
     table = parsed(f"mjd,band,mag\n{visits}58000.01,U,15\n")
     assert "bessell_U" in set(table["filter"]) and "--filter U=uvot_u" in " ".join(table.attrs["notes"])
+
+
+def test_a_curve_that_a_table_states_is_kept_within_a_uvot_visit(parsed):
+    table = parsed("mjd,band,filter,flux_ujy,err\n58000,UVW1,uvot_w1,9,1\n58000.01,V,bessell_V,9,1\n")
+    assert table["filter"].tolist() == ["uvot_w1", "bessell_V"]
